@@ -1,0 +1,133 @@
+//! One `[pipelines.NAME]` section.
+
+use std::sync::Arc;
+
+use bytesize::ByteSize;
+
+use super::node::Node;
+use super::tables::Pattern;
+use super::{Endpoint, Entry, Start, Tables, quoted};
+use crate::error::{Error, Result};
+
+const KEYS: &[&str] = &[
+    "source",
+    "target",
+    "tables",
+    "start",
+    "skip",
+    "lanes",
+    "split_transactions",
+    "memory",
+    "ddl",
+    "on_error",
+    "home",
+    "files",
+];
+const MAX_LANES: u64 = 64;
+const MAX_SOURCES: usize = 64;
+const DEFAULT_MEMORY: usize = 256 << 20;
+const MEMORY: std::ops::RangeInclusive<u64> = 8 << 20..=1 << 40;
+
+#[derive(Clone, Debug)]
+pub struct Pipeline {
+    /// One to 64 of `A-Z a-z 0-9 _ -`.
+    pub name: String,
+    /// The servers to fail over between: at least one.
+    pub source: Vec<Endpoint>,
+    pub target: Endpoint,
+    pub start: Start,
+    /// `None` is automatic.
+    pub lanes: Option<usize>,
+    /// The budget in bytes for changes in flight.
+    pub memory: usize,
+    pub ddl: DdlPolicy,
+    pub tables: Arc<Tables>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DdlPolicy {
+    #[default]
+    Apply,
+    Pause,
+    Ignore,
+}
+
+impl Pipeline {
+    /// With every other setting at its default.
+    pub(super) fn new(name: String, source: Vec<Endpoint>, target: Endpoint, tables: Arc<Tables>) -> Result<Self> {
+        if !(1..=MAX_SOURCES).contains(&source.len()) {
+            return Err(Error::usage(format!("pipeline `{name}` has {} sources", source.len()))
+                .help(format!("give it one URL, or up to {MAX_SOURCES} to fail over between")));
+        }
+        if source.iter().any(|source| source.is_same_server(&target))
+            && let Some(entry) = tables.entry_onto_itself()?
+        {
+            let from = quoted(&entry.from);
+            return Err(Error::usage(format!(
+                "{target} is both source and target, so {from} would be written onto itself"
+            ))
+            .about(&entry.place)
+            .help("point `target` at another server, or give the entry a `to` in another database"));
+        }
+        let (start, ddl) = Default::default();
+        Ok(Self { name, source, target, start, lanes: None, memory: DEFAULT_MEMORY, ddl, tables })
+    }
+
+    pub(super) fn read(node: Node) -> Result<Self> {
+        check_name(node.key).map_err(|error| node.blame(error))?;
+        if !node.value.is_table() {
+            return Err(node
+                .blame(Error::usage(format!("`{}` is not a pipeline", node.key)))
+                .help("give each pipeline a section of its own, with a name: `[pipelines.NAME]`"));
+        }
+        let section = node.table(KEYS)?;
+        section.refuse_unless("split_transactions", |split| Ok(!split.boolean()?))?;
+        section.refuse_unless("home", |home| Ok(!home.boolean()?))?;
+        section.refuse_unless("on_error", |policy| policy.choice(&[("pause", true), ("park", false)]))?;
+        section.refuse_unless_empty(&["files"])?;
+
+        let url = r#""mysql://USER:${PASSWORD}@HOST:3306""#;
+        let endpoint = |url: &Node| url.template(|text, environment| Endpoint::parse(text, url.folder(), environment));
+        let source = section.require("source", url)?.items().iter().map(endpoint).collect::<Result<_>>()?;
+        let target = endpoint(&section.require("target", url)?)?;
+
+        let entries = section.items("tables").iter().map(Entry::read).collect::<Result<Vec<_>>>()?;
+        if entries.is_empty() {
+            return Err(node
+                .blame(Error::usage(format!("pipeline `{}` has no tables", node.key)))
+                .help(format!("add `[[pipelines.{}.tables]]` with `from = \"DATABASE.*\"`", node.key)));
+        }
+        let skip = section.items("skip").iter().map(|skip| skip.parse(Pattern::parse)).collect::<Result<_>>()?;
+
+        let mut pipeline = Self::new(node.key.to_owned(), source, target, Arc::new(Tables::new(entries, skip)?))?;
+        let policies = [("apply", DdlPolicy::Apply), ("pause", DdlPolicy::Pause), ("ignore", DdlPolicy::Ignore)];
+        pipeline.ddl = section.read("ddl", |ddl| ddl.choice(&policies))?.unwrap_or_default();
+        pipeline.start = section.read("start", Start::read)?.unwrap_or_default();
+        pipeline.lanes = section.read("lanes", lanes)?.flatten();
+        pipeline.memory = section.read("memory", memory)?.unwrap_or(DEFAULT_MEMORY);
+        Ok(pipeline)
+    }
+}
+
+pub(super) fn check_name(name: &str) -> Result<()> {
+    if (1..=64).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+    {
+        return Ok(());
+    }
+    Err(Error::usage(format!("{} cannot name a pipeline", quoted(name)))
+        .help("use 1 to 64 of A-Z, a-z, 0-9, `_` and `-`"))
+}
+
+fn lanes(node: &Node) -> Result<Option<usize>> {
+    node.choice(&[("automatic", None)]).or_else(|_| Ok(Some(node.integer(1..=MAX_LANES)? as usize)))
+}
+
+fn memory(node: &Node) -> Result<usize> {
+    let bytes = if node.value.is_str() {
+        node.string()?.trim().parse().ok().map(|size: ByteSize| size.as_u64())
+    } else {
+        node.integer(MEMORY).ok()
+    };
+    let bytes = bytes.filter(|bytes| MEMORY.contains(bytes)).and_then(|bytes| bytes.try_into().ok());
+    bytes.ok_or_else(|| node.must_be(r#"a size from "8MiB" to "1TiB", such as "256MiB""#))
+}
