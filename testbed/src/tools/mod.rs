@@ -1,0 +1,96 @@
+//! Programs that the tests need. Each is taken from the `PATH` if the right version is there,
+//! and otherwise fetched into the cache, without root.
+
+mod conda;
+mod debian;
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::{Flavor, run};
+
+const WASM_TARGET: &str = "wasm32-unknown-unknown";
+const WASM_RUST: [&str; 2] = ["rust=1.96.0", "rust-std-wasm32-unknown-unknown=1.96.0"];
+const MARIADB: [&str; 2] = ["mariadb-server-core", "mariadb-client-core"];
+
+/// The cargo that started us, as if called from a shell.
+pub fn cargo() -> Command {
+    outside_cargo(Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into())))
+}
+
+/// A cargo that can build for `wasm32-unknown-unknown`.
+pub fn wasm_cargo() -> Result<Command> {
+    let libraries = run(Command::new("rustc").args(["--print", "target-libdir", "--target", WASM_TARGET]))?;
+    if Path::new(libraries.trim()).is_dir() {
+        return Ok(cargo());
+    }
+    let bin = conda::install(&WASM_RUST)?.join("bin");
+    let mut cargo = outside_cargo(Command::new(bin.join("cargo")));
+    // `cargo run` points the library path at its own toolchain.
+    cargo.env("RUSTC", bin.join("rustc")).env_remove("CARGO").env_remove("LD_LIBRARY_PATH");
+    Ok(cargo)
+}
+
+/// Some build scripts watch the variables that `cargo run` sets, and would run again whenever those come or go.
+fn outside_cargo(mut cargo: Command) -> Command {
+    for (name, _) in env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            cargo.env_remove(name);
+        }
+    }
+    cargo
+}
+
+pub(crate) fn server(flavor: Flavor) -> Result<Command> {
+    let mysqld = |version: &str, packages| {
+        find("mysqld", &format!("Ver {version}"), || Ok(Command::new(conda::install(packages)?.join("bin/mysqld"))))
+    };
+    match flavor {
+        Flavor::MySql57 => mysqld("5.7.", &["mysql=5.7"][..]),
+        Flavor::MySql80 => mysqld("8.0.", &["mysql-server=8.0.33"]),
+        Flavor::MySql84 => mysqld("8.4.", &["mysql-server=8.4.2"]),
+        Flavor::MySql96 => mysqld("9.6.", &["mysql-server=9.6.0"]),
+        Flavor::MariaDb => find("mariadbd", "Ver 10.11.", || debian::command(&MARIADB, "usr/sbin/mariadbd")),
+    }
+}
+
+/// The script that makes a data folder for [`Flavor::MariaDb`], from the same installation as the server.
+pub(crate) fn mariadb_installer() -> Result<Command> {
+    let server = server(Flavor::MariaDb)?;
+    let base = Path::new(server.get_program()).ancestors().nth(2).unwrap_or(Path::new("/usr"));
+    let mut installer = Command::new(base.join("bin/mariadb-install-db"));
+    installer.envs(server.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    installer.arg("--no-defaults").arg(format!("--basedir={}", base.display()));
+    Ok(installer)
+}
+
+/// The `mysql` client of MySQL 8.4, which talks to every flavor.
+pub fn mysql_client() -> Result<Command> {
+    find("mysql", "Ver 8.4.", || Ok(Command::new(conda::install(&["mysql-client=8.4.2"])?.join("bin/mysql"))))
+}
+
+pub(crate) fn openssl() -> Result<Command> {
+    find("openssl", "OpenSSL 3.", || Ok(Command::new(conda::install(&["openssl=3"])?.join("bin/openssl"))))
+}
+
+pub fn sysbench() -> Result<Command> {
+    find("sysbench", "sysbench 1.", || {
+        let mut sysbench = debian::command(&["sysbench"], "usr/bin/sysbench")?;
+        let scripts = Path::new(sysbench.get_program()).with_file_name("../share/sysbench/?.lua");
+        sysbench.env("LUA_PATH", scripts);
+        Ok(sysbench)
+    })
+}
+
+fn find(program: &str, version: &str, fetch: impl FnOnce() -> Result<Command>) -> Result<Command> {
+    let ask = if program == "openssl" { "version" } else { "--version" };
+    let fits = |path: &PathBuf| run(Command::new(path).arg(ask)).is_ok_and(|banner| banner.contains(version));
+    on_path(program).filter(fits).map_or_else(fetch, |path| Ok(Command::new(path)))
+}
+
+fn on_path(program: &str) -> Option<PathBuf> {
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).find(|path| path.is_file())
+}
