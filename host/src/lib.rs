@@ -1,2 +1,4 @@
 pub mod change;
+pub mod config;
 pub mod error;
+pub mod schema;
