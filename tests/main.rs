@@ -1,0 +1,21 @@
+//! Lontra as its users meet it: the binary named by `LONTRA_BIN`, between real servers, under least-grant accounts.
+//!
+//! Run these with `cargo xtask test`.
+
+mod harness;
+
+mod all_servers;
+mod cases;
+mod crashes;
+mod ddl;
+mod drift;
+mod failpoints;
+mod long;
+mod mask;
+mod operator;
+mod ownership;
+mod recovery;
+mod refusals;
+mod start;
+mod tls;
+mod transactions;
