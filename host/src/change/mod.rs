@@ -1,12 +1,18 @@
 //! The model that every stage shares. No I/O.
 
+mod batch;
+mod catalog;
 mod ddl;
 mod decimal;
 mod edit;
+pub mod json;
+mod position;
 mod row;
 mod table;
 mod temporal;
+mod txn;
 mod value;
+mod write;
 
 pub use ddl::{Collation, Ddl, ServerKind, Settings, Statement};
 pub use decimal::Decimal;
@@ -15,3 +21,8 @@ pub use row::{Cell, Content, Row, Slot};
 pub use table::{Column, ColumnType, Table, TableName};
 pub use temporal::{Date, DateTime, Time, fraction_size};
 pub use value::{Encoded, Encoding, Value, big_endian, little_endian};
+pub use batch::{Batch, Prepared, Progress, Txn};
+pub use catalog::{ColumnDetail, Described, ForeignKey, IndexPart, Reaction, UniqueIndex};
+pub use position::{BinlogFile, Gtids, Place, Position};
+pub use txn::{Series, Tag, TxnId, TxnSet};
+pub use write::{Action, Binding, BoundColumn, Constraint, Role, Write};
