@@ -19,7 +19,10 @@ async fn main() -> Result<()> {
     let prefix = PathBuf::from(args.next().context(USAGE)?);
     let specs: Vec<_> =
         args.map(|spec| MatchSpec::from_str(&spec, ParseStrictness::Lenient)).collect::<Result<_, _>>()?;
-    #[allow(deprecated, reason = "the other provider compiles a large C library, and this only downloads public files")]
+    #[allow(
+        deprecated,
+        reason = "the other provider compiles a large C library, and this only downloads public files"
+    )]
     rustls::crypto::ring::default_provider().install_default().ok().context("TLS is set up twice")?;
 
     let channel = Channel::from_str("conda-forge", &ChannelConfig::default_with_root_dir(cache.clone()))?;

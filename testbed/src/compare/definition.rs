@@ -31,6 +31,8 @@ pub fn portable(connection: &mut Connection, table: &str) -> Result<String> {
             }
             _ => kind,
         };
+        // MySQL 8 lists a TIMESTAMP's default in the zone that it was written in, and 5.7 in the reader's.
+        let default = if kind.starts_with("timestamp") { String::new() } else { default };
         let charset = collation.split('_').next().unwrap_or_default().replace("utf8mb3", "utf8");
         lines.push(format!("{name} {kind} {charset} null={null} default={default}"));
     }

@@ -22,30 +22,39 @@ struct Table {
     rows: BTreeMap<String, usize>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Terms {
+    Exact,
+    /// Without the ways in which MySQL 5.7 and 8 print the same thing differently.
+    Portable,
+}
+
 /// Fails with the differences, if there are any.
 pub fn same(source: &Server, source_database: &str, target: &Server, target_database: &str) -> Result<()> {
-    // Two versions print one definition in different words.
-    let define = if source.flavor() == target.flavor() { definition::exact } else { definition::portable };
-    let expected = Snapshot::read(source, source_database, define)?;
-    let differences = expected.differences(&Snapshot::read(target, target_database, define)?);
+    let terms = if source.flavor() == target.flavor() { Terms::Exact } else { Terms::Portable };
+    let expected = Snapshot::read(source, source_database, terms)?;
+    let differences = expected.differences(&Snapshot::read(target, target_database, terms)?);
     ensure!(differences.is_empty(), "the target differs from the source:\n{}", differences.join("\n"));
     Ok(())
 }
 
 impl Snapshot {
     pub fn take(server: &Server, database: &str) -> Result<Self> {
-        Self::read(server, database, definition::exact)
+        Self::read(server, database, Terms::Exact)
     }
 
-    fn read(server: &Server, database: &str, define: fn(&mut Connection, &str) -> Result<String>) -> Result<Self> {
+    fn read(server: &Server, database: &str, terms: Terms) -> Result<Self> {
         let mut connection = server.connect_to(database)?;
         connection.run("SET sql_log_bin = 0, time_zone = '+00:00', sql_mode = '', group_concat_max_len = 1 << 30")?;
         let mut tables = BTreeMap::new();
         for (name, kind) in connection.rows::<(String, String)>("SHOW FULL TABLES")? {
             if kind == "BASE TABLE" {
                 let table = quote(&name);
-                let definition = define(&mut connection, &table)?;
-                tables.insert(name, Table { definition, rows: rows::read(&mut connection, &table)? });
+                let definition = match terms {
+                    Terms::Exact => definition::exact(&mut connection, &table)?,
+                    Terms::Portable => definition::portable(&mut connection, &table)?,
+                };
+                tables.insert(name, Table { definition, rows: rows::read(&mut connection, &table, terms)? });
             }
         }
         Ok(Self(tables))

@@ -12,10 +12,10 @@ use mysql::Value;
 use mysql::prelude::Queryable;
 use serde_json::Value as Json;
 
-use super::{quote, show};
+use super::{Terms, quote, show};
 use crate::Connection;
 
-pub fn read(connection: &mut Connection, table: &str) -> Result<BTreeMap<String, usize>> {
+pub fn read(connection: &mut Connection, table: &str, terms: Terms) -> Result<BTreeMap<String, usize>> {
     let mut cells = Vec::new();
     for [name, kind] in show(connection, &format!("SHOW COLUMNS FROM {table}"), ["Field", "Type"])? {
         let column = format!("t.{}", quote(&name));
@@ -23,8 +23,8 @@ pub fn read(connection: &mut Connection, table: &str) -> Result<BTreeMap<String,
             "float" | "double" => cells.push(column),
             "enum" | "set" => cells.extend([bytes(&column), bytes(&format!("CAST({column} AS UNSIGNED)"))]),
             "json" => {
-                let types = scalar_types(connection, table, &column, cells.len())?;
-                cells.extend([bytes(&column), types]);
+                let types = scalar_types(connection, table, &column, cells.len(), terms)?;
+                cells.extend([bytes(&json_text(&column, terms)), types]);
             }
             _ => cells.push(bytes(&column)),
         }
@@ -51,22 +51,41 @@ fn text(value: &Value) -> String {
     }
 }
 
+fn json_text(column: &str, terms: Terms) -> String {
+    // MySQL 5.7 leaves one control character unescaped, and prints a whole double like an integer.
+    let escaped = format!(r"REPLACE(CAST({column} AS CHAR), CHAR(31 USING utf8mb4), '\\u001f')");
+    let without_fraction = |text, end| format!("REPLACE({text}, '.0{end}', '{end}')");
+    match terms {
+        Terms::Exact => escaped,
+        Terms::Portable => [',', ']', '}'].into_iter().fold(format!("CONCAT('[', {escaped}, ']')"), without_fraction),
+    }
+}
+
 /// An expression that lists the types of a document's scalars.
 ///
 /// SQL cannot walk a document, so their paths are worked out here and put in a temporary table.
-fn scalar_types(connection: &mut Connection, table: &str, column: &str, position: usize) -> Result<String> {
+fn scalar_types(
+    connection: &mut Connection,
+    table: &str,
+    column: &str,
+    position: usize,
+    terms: Terms,
+) -> Result<String> {
     let paths = format!("testbed_json_paths_{position}");
     connection.run(&format!(
         "DROP TEMPORARY TABLE IF EXISTS {paths}; CREATE TEMPORARY TABLE {paths} \
          (document BINARY(64), n INT, path TEXT CHARSET utf8mb4, PRIMARY KEY (document, n))"
     ))?;
+    let text = json_text(column, Terms::Exact);
     let documents: BTreeMap<String, String> = connection
-        .rows(&format!("SELECT SHA2({column}, 256), {column} FROM {table} t WHERE {column} IS NOT NULL"))?
+        .rows(&format!("SELECT SHA2({column}, 256), {text} FROM {table} t WHERE {column} IS NOT NULL"))?
         .into_iter()
         .collect();
     let mut entries = Vec::new();
     for (hash, document) in documents {
-        let found = scalar_paths(&serde_json::from_str(&document)?, "$".into());
+        let mut found = scalar_paths(&serde_json::from_str(&document)?, "$".into());
+        // MySQL 5.7 has no path to an empty key.
+        found.retain(|path| terms == Terms::Exact || !path.contains(r#"."""#));
         let entry = |(n, path)| format!("('{hash}', {n}, {})", Value::from(path).as_sql(false));
         entries.extend(found.into_iter().enumerate().map(entry));
     }

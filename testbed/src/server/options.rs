@@ -72,7 +72,9 @@ impl Options {
         args.extend(["--max-connections=500", "--character-set-server=utf8mb4"]);
         args.extend(match self.flavor {
             // The defaults of MySQL 8, which these two lack.
-            Flavor::MySql57 | Flavor::MariaDb => &["--binlog-format=ROW", "--max-allowed-packet=64M"][..],
+            Flavor::MySql57 | Flavor::MariaDb => {
+                &["--binlog-format=ROW", "--max-allowed-packet=64M", "--explicit-defaults-for-timestamp=ON"][..]
+            }
             _ => &["--loose-mysqlx=OFF", "--collation-server=utf8mb4_0900_ai_ci"],
         });
         if self.flavor != Flavor::MariaDb {

@@ -1,0 +1,129 @@
+//! Lontra against MySQL's own replica.
+//!
+//! Every contestant drains the same backlog from the same source into a fresh copy of the same data, on a target
+//! with stock durability and its binlog on. A time counts only if the target's checksums then equal the source's.
+
+mod backlog;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use testbed::{Finished, Lontra, Server};
+
+use self::backlog::{Backlog, DATABASE, Workload};
+use crate::cargo::Host;
+
+const REPLICA_WORKERS: [u32; 3] = [4, 16, 64];
+const MASK: &str = r#"plugins = [{ use = "mask", config = { key = "bench", columns = { c = "hash" } } }]"#;
+const ALL_COLUMNS: &str = "id, k, c, pad";
+const UNMASKED_COLUMNS: &str = "id, k, pad";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The workloads to run [default: all]
+    workloads: Vec<Workload>,
+    /// Time Lontra alone
+    #[arg(long)]
+    no_replica: bool,
+    /// Table and backlog sizes, in percent of the standard ones
+    #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    scale: u32,
+}
+
+struct ReplicaRun {
+    time: Duration,
+    workers: u32,
+}
+
+struct LontraRun {
+    time: Duration,
+    process: Finished,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let host = Host::release()?;
+    let all = <Workload as clap::ValueEnum>::value_variants();
+    let mut lines = Vec::new();
+    for &workload in if args.workloads.is_empty() { all } else { &args.workloads } {
+        let backlog = Backlog::open(workload, args.scale)?;
+        let replica = if args.no_replica { None } else { best_replica(&backlog)? };
+        let plain = drain_with_lontra(&backlog, &host.binary(), false)?;
+        lines.push(line(workload.name(), &backlog, &plain, replica.as_ref()));
+        if workload == Workload::Oltp {
+            let masked = drain_with_lontra(&backlog, &host.binary(), true)?;
+            lines.push(line("oltp, masked", &backlog, &masked, replica.as_ref()));
+        }
+    }
+    println!(
+        "| Workload     | Changes | Lontra rows/s | Replica rows/s (workers) | Ratio | CPU µs/change | Peak MiB |"
+    );
+    println!(
+        "| ------------ | ------: | ------------: | -----------------------: | ----: | ------------: | -------: |"
+    );
+    println!("{}\n\nAll checksums matched.", lines.join("\n"));
+    Ok(())
+}
+
+fn line(name: &str, backlog: &Backlog, lontra: &LontraRun, replica: Option<&ReplicaRun>) -> String {
+    let changes = backlog.changes as f64;
+    let rate = changes / lontra.time.as_secs_f64();
+    let (peer, ratio) = replica.map_or_else(Default::default, |replica| {
+        let peer_rate = changes / replica.time.as_secs_f64();
+        (format!("{peer_rate:.0} ({})", replica.workers), format!("{:.1}×", rate / peer_rate))
+    });
+    let cpu = lontra.process.cpu.as_secs_f64() * 1e6 / changes;
+    let memory = lontra.process.peak_memory >> 20;
+    format!("| {name:<12} | {changes:>7} | {rate:>13.0} | {peer:>24} | {ratio:>5} | {cpu:>13.1} | {memory:>8} |")
+}
+
+fn best_replica(backlog: &Backlog) -> Result<Option<ReplicaRun>> {
+    let runs: Result<Vec<_>> = REPLICA_WORKERS.iter().map(|&workers| drain_with_replica(backlog, workers)).collect();
+    Ok(runs?.into_iter().min_by_key(|run| run.time))
+}
+
+fn drain_with_replica(backlog: &Backlog, workers: u32) -> Result<ReplicaRun> {
+    let target = backlog.fresh_target()?;
+    target.run(&format!("SET GLOBAL replica_parallel_workers = {workers}"))?;
+    target.become_replica_of(&backlog.source)?;
+
+    let began = Instant::now();
+    target.run("START REPLICA")?;
+    target.catch_up_with(&backlog.source)?;
+    let time = began.elapsed();
+
+    verify(backlog, &target, ALL_COLUMNS)?;
+    eprintln!("{}: the replica with {workers} workers took {time:.2?}", backlog.workload.name());
+    Ok(ReplicaRun { time, workers })
+}
+
+/// The time covers the whole process, from its start and its checks to its exit.
+fn drain_with_lontra(backlog: &Backlog, binary: &Path, masked: bool) -> Result<LontraRun> {
+    let target = backlog.fresh_target()?;
+    let lontra = Lontra::new(binary)?;
+    lontra.configure(&format!(
+        "[pipelines.bench]\nsource = '{}'\ntarget = '{}'\nstart = 'earliest'\n\
+         [[pipelines.bench.tables]]\nfrom = '{DATABASE}.*'\n{}",
+        backlog.source.reader(DATABASE)?.url(),
+        target.writer(DATABASE)?.url(),
+        if masked { MASK } else { "" },
+    ))?;
+
+    let began = Instant::now();
+    let process = lontra.spawn(&["run", "--until-caught-up"])?.wait_within(Duration::from_secs(3600))?.success()?;
+    let time = began.elapsed();
+
+    verify(backlog, &target, if masked { UNMASKED_COLUMNS } else { ALL_COLUMNS })?;
+    if masked {
+        let hashed = format!("SELECT COUNT(*) FROM {DATABASE}.sbtest1 WHERE c REGEXP '^[0-9a-f]{{64}}$'");
+        ensure!(target.value::<u64>(&hashed)? > 0, "the plugin masked nothing");
+    }
+    eprintln!("{}: Lontra{} took {time:.2?}", backlog.workload.name(), if masked { ", masking," } else { "" });
+    Ok(LontraRun { time, process })
+}
+
+fn verify(backlog: &Backlog, target: &Server, columns: &str) -> Result<()> {
+    let (expected, actual) = (backlog::checksums(&backlog.source, columns)?, backlog::checksums(target, columns)?);
+    ensure!(expected == actual, "the checksums differ: {expected:?} on the source, {actual:?} on the target");
+    Ok(())
+}

@@ -1,0 +1,95 @@
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use testbed::{Scratch, repo_root};
+
+use crate::cargo::{HOST, Host, cargo, show, target_dir};
+use crate::plugins;
+
+/// Each flag runs a slower suite in place of the usual one.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Soaks and huge inputs, on a release build
+    #[arg(long)]
+    long: bool,
+    /// The SQL cases on every supported server, with and without GTIDs
+    #[arg(long)]
+    all_servers: bool,
+    /// Replicate with binaries that `cargo install` made from the package archive and from git
+    #[arg(long)]
+    install: bool,
+    /// Run only the tests whose names contain this (with --all-servers, the cases)
+    filter: Option<String>,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let filter = args.filter.as_deref().unwrap_or_default();
+    if !(args.long || args.all_servers || args.install) {
+        usual(filter)?;
+    }
+    if args.long {
+        let host = Host::release()?;
+        show(integration(&host.binary())?.args(["--ignored", "--nocapture", "--skip", "all_servers::", filter]))?;
+    }
+    if args.all_servers {
+        let host = Host::dev()?;
+        let mut tests = integration(&host.binary())?;
+        show(tests.args(["--ignored", "--nocapture", "all_servers::"]).env("LONTRA_CASES", filter))?;
+    }
+    if args.install {
+        install()?;
+    }
+    Ok(())
+}
+
+/// Runs every suite even if one fails, so that one run shows all that is wrong.
+fn usual(filter: &str) -> Result<()> {
+    let host = Host::dev()?;
+    let guests = plugins::build_test_guests()?;
+    let suites = [
+        cargo(&format!("test {HOST} --")),
+        cargo("test -p lontra-plugin --"),
+        cargo("test --manifest-path plugins/Cargo.toml --workspace --"),
+        cargo("test -p testbed --"),
+        integration(&host.binary())?,
+    ];
+    let results = suites.map(|mut suite| show(suite.arg(filter).env("LONTRA_TEST_GUESTS", &guests)));
+    let failures = results.into_iter().chain([plugins::check()]).filter_map(Result::err);
+    let failures: Vec<_> = failures.map(|error| format!("{error:#}")).collect();
+    ensure!(failures.is_empty(), "{}", failures.join("\n"));
+    Ok(())
+}
+
+fn integration(binary: &Path) -> Result<Command> {
+    // The tests spend much of their time waiting for servers.
+    let threads =
+        std::env::var("RUST_TEST_THREADS").unwrap_or((2 * std::thread::available_parallelism()?.get()).to_string());
+    let mut tests = cargo("test -p lontra-tests --");
+    // An error's backtrace would bury the daemon's log.
+    tests.env("LONTRA_BIN", binary).env("RUST_TEST_THREADS", threads).env("RUST_LIB_BACKTRACE", "0");
+    Ok(tests)
+}
+
+/// The git install takes the last commit, not the working tree.
+fn install() -> Result<()> {
+    let (scratch, target) = (Scratch::new()?, target_dir()?);
+    show(&mut cargo("package -p lontra --locked --allow-dirty --no-verify"))?;
+    let package = concat!("lontra-", env!("CARGO_PKG_VERSION"));
+    let archive = target.join(format!("package/{package}.crate"));
+    show(Command::new("tar").arg("-xzf").arg(archive).current_dir(scratch.path()))?;
+    for licence in ["LICENSE-MIT", "LICENSE-APACHE"] {
+        ensure!(scratch.path().join(package).join(licence).is_file(), "the package lacks {licence}");
+    }
+
+    let repository = format!("file://{}", repo_root().display());
+    for (name, origin) in [("archive", &["--path", package][..]), ("git", &["--git", &repository, "lontra"])] {
+        let root = scratch.path().join(name);
+        let mut install = cargo("install --locked");
+        show(
+            install.current_dir(scratch.path()).args(origin).arg("--root").arg(&root).arg("--target-dir").arg(&target),
+        )?;
+        show(integration(&root.join("bin/lontra"))?.arg("mask::"))?;
+    }
+    Ok(())
+}
