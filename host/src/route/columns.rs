@@ -1,0 +1,167 @@
+//! Turns cells into the columns that cross the boundary, and back. No error here quotes a value.
+
+use std::io::Write;
+
+use super::charset::Charset;
+use super::definition::describe_type;
+use crate::change::{Cell, Column, ColumnType, Encoded, Encoding, Row, Value, json};
+use crate::error::{Error, Result, printable};
+use crate::sandbox::wit::{self, Cells, Packed, TextForm, Values};
+
+#[inline]
+pub fn bit(bitmap: &[u32], row: usize) -> bool {
+    bitmap.get(row / 32).is_some_and(|word| word >> (row % 32) & 1 == 1)
+}
+
+/// Reads one declared column.
+pub struct Reader {
+    pub index: usize,
+    column: Column,
+    crosses_as: wit::ColumnType,
+    /// `None` unless it is text in a known set.
+    charset: Option<Charset>,
+}
+
+impl Reader {
+    pub fn new(index: usize, column: &Column) -> Self {
+        let charset = if let ColumnType::Text { charset } = &column.kind { Charset::named(charset) } else { None };
+        Self { index, column: column.clone(), crosses_as: describe_type(&column.kind), charset }
+    }
+
+    pub fn no_cells(&self, text_form: TextForm) -> Cells {
+        Cells { values: self.crosses_as.carrier(text_form), nulls: Vec::new() }
+    }
+
+    /// Adds the cell of row number `row`, and gives its size.
+    #[inline]
+    pub fn push(&self, cell: Cell, row: usize, cells: &mut Cells) -> Result<usize> {
+        if row.is_multiple_of(32) {
+            cells.nulls.push(0);
+        }
+        let pushed = match cell {
+            Cell::Value(encoded) => encoded.decode().and_then(|value| self.push_value(value, &mut cells.values)),
+            Cell::Null => {
+                cells.nulls[row / 32] |= 1 << (row % 32);
+                push_placeholder(&mut cells.values);
+                Ok(0)
+            }
+            Cell::Absent => Err(Error::data("the source logged a partial row image that lacks it")
+                .help("set `binlog_row_image = FULL` on the source, in every session that writes this table")),
+            Cell::JsonDiff(_) => Err(Error::data("the source logged only the edits to its JSON")
+                .help("set `binlog_row_value_options = ''` on the source, in every session that writes this table")),
+        };
+        pushed.map_err(|error| error.about(format_args!("cannot read column `{}`", printable(&self.column.name))))
+    }
+
+    #[inline]
+    fn push_value(&self, value: Value, values: &mut Values) -> Result<usize> {
+        match (values, value) {
+            (Values::Signed(numbers), Value::Int(number)) => numbers.push(number),
+            (Values::Unsigned(numbers), Value::UInt(number)) => numbers.push(number),
+            (Values::Doubles(numbers), Value::Double(number)) => numbers.push(number),
+            (Values::Bytes(packed), Value::Binary { bytes, zeros }) => {
+                packed.data.extend_from_slice(bytes);
+                packed.data.resize(packed.data.len() + zeros, 0);
+                return Ok(end_value(packed));
+            }
+            (Values::Text(packed), value) => {
+                self.append_text(value, &mut packed.data)?;
+                return Ok(end_value(packed));
+            }
+            (Values::Strings(strings), value) => {
+                let mut text = Vec::new();
+                self.append_text(value, &mut text)?;
+                let size = text.len();
+                strings.push(String::from_utf8(text).map_err(|_| mismatch())?);
+                return Ok(size);
+            }
+            _ => return Err(mismatch()),
+        }
+        Ok(size_of::<u64>())
+    }
+
+    #[inline]
+    fn append_text(&self, value: Value, out: &mut Vec<u8>) -> Result<()> {
+        let written = match (value, &self.column.kind) {
+            (Value::Text(bytes), ColumnType::Text { charset }) => {
+                let converted = self.charset.and_then(|set| set.append_utf8(bytes, out));
+                return converted.ok_or_else(|| self.unconvertible(charset));
+            }
+            (Value::Utf8(bytes), _) => out.write_all(bytes),
+            (Value::Decimal(decimal), _) => write!(out, "{decimal}"),
+            (Value::Date(date), _) => write!(out, "{date}"),
+            (Value::Time(time), _) => write!(out, "{time}"),
+            (Value::DateTime(moment), _) => write!(out, "{moment}"),
+            (Value::Json(binary), _) => {
+                let mut text = String::new();
+                json::to_text(binary, &mut text)?;
+                out.write_all(text.as_bytes())
+            }
+            (Value::Enum(0), ColumnType::Enum { .. }) => Ok(()),
+            (Value::Enum(number), ColumnType::Enum { labels }) => {
+                out.write_all(labels.get(number as usize - 1).ok_or_else(mismatch)?.as_bytes())
+            }
+            (Value::Set(members), ColumnType::Set { labels }) if members.unbounded_shr(labels.len() as u32) == 0 => {
+                let held = labels.iter().zip(0..u64::BITS).filter(|(_, place)| members >> place & 1 == 1);
+                held.enumerate()
+                    .try_for_each(|(nth, (label, _))| write!(out, "{}{label}", if nth == 0 { "" } else { "," }))
+            }
+            _ => return Err(mismatch()),
+        };
+        written.map_err(|_| mismatch())
+    }
+
+    #[cold]
+    fn unconvertible(&self, charset: &str) -> Error {
+        let charset = printable(charset);
+        let cause = match self.charset {
+            Some(_) => format!("it holds bytes that have no Unicode character in {charset}"),
+            None => format!("its character set, {charset}, is not one that Lontra can convert"),
+        };
+        Error::data(cause).help("a plugin reads text as UTF-8: keep this column from the plugin, or make it binary")
+    }
+}
+
+#[cold]
+fn mismatch() -> Error {
+    Error::data("a value does not fit the column's definition")
+        .help("the table may have been altered with binary logging off; compare its definition on both servers")
+}
+
+/// A slice is far smaller than 4 GiB by the time that it crosses, so a wrapped offset is never used.
+#[inline]
+fn end_value(packed: &mut Packed) -> usize {
+    let start = packed.offsets[packed.offsets.len() - 1];
+    packed.offsets.push(packed.data.len() as u32);
+    packed.data.len() - start as usize
+}
+
+fn push_placeholder(values: &mut Values) {
+    match values {
+        Values::Signed(numbers) => numbers.push(0),
+        Values::Unsigned(numbers) => numbers.push(0),
+        Values::Doubles(numbers) => numbers.push(0.0),
+        Values::Strings(strings) => strings.push(String::new()),
+        Values::Text(packed) | Values::Bytes(packed) => packed.offsets.push(packed.data.len() as u32),
+    }
+}
+
+/// Puts row number `row` of a validated column into `image`, and gives its size.
+#[inline]
+pub fn store(cells: &Cells, row: usize, image: &mut Row, column: usize) -> usize {
+    if bit(&cells.nulls, row) {
+        image.set(column, Cell::Null);
+        return 0;
+    }
+    let span = |packed: &Packed| packed.offsets[row] as usize..packed.offsets[row + 1] as usize;
+    let (encoding, bytes): (_, &[u8]) = match &cells.values {
+        Values::Signed(numbers) => (Encoding::Signed, &numbers[row].to_le_bytes()),
+        Values::Unsigned(numbers) => (Encoding::Unsigned, &numbers[row].to_le_bytes()),
+        Values::Doubles(numbers) => (Encoding::Double, &numbers[row].to_le_bytes()),
+        Values::Text(packed) => (Encoding::Utf8, &packed.data[span(packed)]),
+        Values::Strings(strings) => (Encoding::Utf8, strings[row].as_bytes()),
+        Values::Bytes(packed) => (Encoding::Binary { width: 0 }, &packed.data[span(packed)]),
+    };
+    image.set(column, Cell::Value(Encoded { encoding, bytes }));
+    bytes.len()
+}

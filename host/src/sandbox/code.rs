@@ -1,0 +1,136 @@
+//! One version of a plugin's code: read, compiled, and checked against the interfaces that are hosted.
+
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+use wasmtime::component::{Component, InstancePre};
+use wit_component::ComponentEncoder;
+
+use super::bindings::exports::lontra::plugin::{compute, filter, setup};
+use super::engine::Runtime;
+use super::instance::State;
+use super::log::shown;
+use crate::error::{Error, Result, printable};
+
+const STANDARD: [(&str, &[u8]); 1] = [("mask", include_bytes!("../../assets/plugins/mask.wasm"))];
+const MAX_FILE_BYTES: u64 = 256 << 20;
+const MAGIC: &[u8] = b"\0asm";
+const CORE_MODULE: &[u8] = b"\0asm\x01\0\0\0";
+const HOSTED_EXPORTS: [&str; 3] = ["setup", "filter", "compute"];
+const HOSTED_IMPORTS: [&str; 2] = ["types", "log"];
+
+pub struct Code {
+    /// The standard name or the path, printable.
+    pub name: String,
+    /// SHA-256 of the file, in hex.
+    pub hash: String,
+    pub(super) runtime: &'static Runtime,
+    pub(super) linked: InstancePre<State>,
+    pub(super) setup: setup::GuestIndices,
+    pub(super) filter: Option<filter::GuestIndices>,
+    pub(super) compute: Option<compute::GuestIndices>,
+}
+
+impl Code {
+    pub fn standard(name: &str) -> Result<Self> {
+        let Some((_, bytes)) = STANDARD.iter().find(|(standard, _)| *standard == name) else {
+            let names = STANDARD.map(|(name, _)| format!("`{name}`")).join(", ");
+            return Err(Error::usage(format!("there is no standard plugin `{}`", printable(name)))
+                .help(format!("`use` takes {names}; name a file of your own with `path`")));
+        };
+        Self::compile(name, bytes).map_err(|error| error.about(label(name)))
+    }
+
+    pub fn from_file(path: &Path) -> Result<Self> {
+        let name = printable(&path.to_string_lossy());
+        let unreadable = |error| {
+            Error::usage(format!("cannot read it: {error}"))
+                .help("`path` names a .wasm file, relative to the config file")
+        };
+        let compiled = read(path).map_err(unreadable).and_then(|bytes| Self::compile(&name, &bytes));
+        compiled.map_err(|error| error.about(label(&name)))
+    }
+
+    /// How messages name it.
+    pub fn label(&self) -> String {
+        label(&self.name)
+    }
+
+    fn compile(name: &str, bytes: &[u8]) -> Result<Self> {
+        let component = as_component(bytes)?;
+        let runtime = Runtime::get()?;
+        let component = Component::from_binary(&runtime.engine, &component).map_err(damaged)?;
+        let interfaces = component.component_type();
+        hosted(interfaces.imports(&runtime.engine).map(|(name, _)| name), "imports", &HOSTED_IMPORTS)?;
+        let exports = hosted(interfaces.exports(&runtime.engine).map(|(name, _)| name), "exports", &HOSTED_EXPORTS)?;
+        let (filters, computes) = (exports.contains(&"filter"), exports.contains(&"compute"));
+        if !(exports.contains(&"setup") && (filters || computes)) {
+            return Err(Error::usage("it is not a Lontra plugin")
+                .help("export `setup` with `filter` or `compute`; in Rust, call `lontra_plugin::export!`"));
+        }
+        let linked = runtime.linker.instantiate_pre(&component).map_err(mismatched)?;
+        Ok(Self {
+            name: name.to_owned(),
+            hash: hex::encode(Sha256::digest(bytes)),
+            runtime,
+            setup: setup::GuestIndices::new(&linked).map_err(mismatched)?,
+            filter: filters.then(|| filter::GuestIndices::new(&linked)).transpose().map_err(mismatched)?,
+            compute: computes.then(|| compute::GuestIndices::new(&linked)).transpose().map_err(mismatched)?,
+            linked,
+        })
+    }
+}
+
+fn label(name: &str) -> String {
+    format!("plugin `{name}`")
+}
+
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    // Opening a pipe would wait for a writer.
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a file"));
+    }
+    if metadata.len() > MAX_FILE_BYTES {
+        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
+    }
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn as_component(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
+    if !bytes.starts_with(MAGIC) {
+        return Err(Error::usage("it is not WebAssembly").help("build the plugin, and name its .wasm file"));
+    }
+    if !bytes.starts_with(CORE_MODULE) {
+        return Ok(bytes.into());
+    }
+    let wrapped = ComponentEncoder::default().validate(true).module(bytes).and_then(|mut encoder| encoder.encode());
+    wrapped.map(Cow::Owned).map_err(damaged)
+}
+
+/// The `lontra:` interfaces among `names`. To pass over one that is not hosted could skip a mask in silence.
+fn hosted<'a>(names: impl Iterator<Item = &'a str>, verb: &str, known: &[&str]) -> Result<Vec<&'a str>> {
+    let check = |name: &'a str| {
+        let interface = name.strip_prefix("lontra:plugin/").and_then(|rest| rest.split_once("@1."));
+        interface.map(|(interface, _)| interface).filter(|interface| known.contains(interface)).ok_or_else(|| {
+            Error::usage(format!("it {verb} `{}`, which this version of Lontra does not host", shown(name.as_bytes())))
+                .help(format!("a plugin's {verb} may be `{}` of `lontra:plugin@1`", known.join("`, `")))
+        })
+    };
+    names.filter(|name| name.starts_with("lontra:")).map(check).collect()
+}
+
+fn damaged(error: impl std::fmt::Display) -> Error {
+    Error::usage(format!("it cannot be loaded: {}", shown(format!("{error:#}").as_bytes())))
+        .help("the file may be cut short; build it again, for wasm32-unknown-unknown or wasm32-wasip2")
+}
+
+pub(super) fn mismatched(error: wasmtime::Error) -> Error {
+    Error::usage(format!("it does not fit Lontra's WIT: {}", shown(format!("{error:#}").as_bytes())))
+        .help("build it again with the WIT or SDK of this version; it may import only `lontra:plugin` and WASI 0.2")
+}

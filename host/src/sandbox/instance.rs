@@ -1,0 +1,139 @@
+//! One running copy of a plugin, and the limits on each call into it.
+
+use std::time::Duration;
+
+use wasmtime::component::ResourceTable;
+use wasmtime::{ResourceLimiter, Store, Trap, WasmBacktrace};
+use wasmtime_wasi::WasiCtx;
+
+use super::bindings::exports::lontra::plugin::{compute, filter, setup};
+use super::bindings::lontra::plugin::log as wit_log;
+use super::code::{Code, mismatched};
+use super::deadline::Clock;
+use super::log::{Log, shown};
+use super::wasi;
+use crate::error::{Error, Result};
+
+const MAX_MEMORY: usize = 512 << 20;
+const MAX_RETURNED: usize = 128 << 20;
+
+pub struct State {
+    pub wasi: WasiCtx,
+    pub resources: ResourceTable,
+    log: Log,
+    /// Over all its memories and tables, since a component may have thousands.
+    allocated: usize,
+}
+
+pub struct Exports {
+    pub setup: setup::Guest,
+    pub filter: Option<filter::Guest>,
+    pub compute: Option<compute::Guest>,
+}
+
+pub struct Instance {
+    store: Store<State>,
+    exports: Exports,
+    clock: &'static Clock,
+    deadline: Duration,
+}
+
+impl Instance {
+    pub fn start(code: &Code, config: &str, log: &Log, deadline: Duration) -> Result<Self> {
+        log.set_saw_rows(false);
+        let state = State { wasi: wasi::context(log), resources: ResourceTable::new(), log: log.clone(), allocated: 0 };
+        let (mut store, clock) = (Store::new(&code.runtime.engine, state), &code.runtime.clock);
+        store.limiter(|state| state);
+        store.set_hostcall_fuel(MAX_RETURNED);
+        let instance = guarded(&mut store, clock, deadline, |store| code.linked.instantiate(store))?;
+        let mut load = || {
+            Ok(Exports {
+                setup: code.setup.load(&mut store, &instance)?,
+                filter: code.filter.as_ref().map(|filter| filter.load(&mut store, &instance)).transpose()?,
+                compute: code.compute.as_ref().map(|compute| compute.load(&mut store, &instance)).transpose()?,
+            })
+        };
+        let exports = load().map_err(mismatched)?;
+        let mut instance = Self { store, exports, clock, deadline };
+        instance.call(|exports, store| exports.setup.call_configure(store, config))?;
+        Ok(instance)
+    }
+
+    /// After an error the instance must be dropped.
+    pub fn call<T>(
+        &mut self,
+        function: impl FnOnce(&Exports, &mut Store<State>) -> wasmtime::Result<Result<T, String>>,
+    ) -> Result<T> {
+        let answer = guarded(&mut self.store, self.clock, self.deadline, |store| function(&self.exports, store))?;
+        let log = &self.store.data().log;
+        answer.map_err(|message| Error::data(log.quote(&message).unwrap_or_else(|| "it returned an error".into())))
+    }
+
+    /// Some languages' runtimes leak, so an instance is replaced well before its limit.
+    pub fn is_bloated(&self) -> bool {
+        self.store.data().allocated > MAX_MEMORY / 2
+    }
+}
+
+fn guarded<T>(
+    store: &mut Store<State>,
+    clock: &Clock,
+    deadline: Duration,
+    function: impl FnOnce(&mut Store<State>) -> wasmtime::Result<T>,
+) -> Result<T> {
+    let _running = clock.allow(store, deadline);
+    let outcome = function(store);
+    store.data().log.end_call();
+    outcome.map_err(|error| Error::data(describe(&error, deadline)))
+}
+
+/// A backtrace holds only names from the plugin's file, so it cannot quote a row.
+fn describe(error: &wasmtime::Error, deadline: Duration) -> String {
+    let cause = match error.downcast_ref::<Trap>() {
+        Some(Trap::Interrupt) => format!("it ran for more than {deadline:?}"),
+        Some(Trap::StackOverflow) => "it overflowed its stack".into(),
+        Some(Trap::UnreachableCodeReached) => "it panicked".into(),
+        _ if error.is::<OutOfMemory>() => OutOfMemory.to_string(),
+        _ => format!("it was stopped: {}", shown(error.root_cause().to_string().as_bytes())),
+    };
+    let backtrace = error.downcast_ref::<WasmBacktrace>().map(ToString::to_string).unwrap_or_default();
+    let frames = backtrace.lines().skip(1).take(20);
+    frames.fold(cause, |text, frame| text + "\n    " + &shown(frame.trim().as_bytes()))
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("it asked for more than {} MiB of memory", MAX_MEMORY >> 20)]
+struct OutOfMemory;
+
+impl State {
+    /// Traps rather than refuses: a guest that handled the refusal could give a different answer.
+    fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+        self.allocated = self.allocated.saturating_add(bytes);
+        if self.allocated > MAX_MEMORY { Err(OutOfMemory.into()) } else { Ok(true) }
+    }
+}
+
+impl ResourceLimiter for State {
+    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow(desired.saturating_sub(current))
+    }
+
+    fn memory_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {
+        Err(error)
+    }
+
+    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))
+    }
+
+    /// Each one reserves gigabytes of the address space that all pipelines share.
+    fn memories(&self) -> usize {
+        16
+    }
+}
+
+impl wit_log::Host for State {
+    fn write(&mut self, level: wit_log::Level, message: String) {
+        self.log.write(level, &message);
+    }
+}

@@ -1,0 +1,41 @@
+//! Runs plugins under Wasmtime.
+//!
+//! Whatever a guest does, a call returns in bounded time and memory, with either an answer that obeys the
+//! WIT or an error. No error holds text that a guest wrote after it saw rows.
+
+mod code;
+mod deadline;
+mod engine;
+mod instance;
+mod log;
+mod plugin;
+mod validate;
+mod wasi;
+
+use std::time::Duration;
+
+pub use bindings::lontra::plugin::types as wit;
+pub use code::Code;
+pub use plugin::{Job, Plan, Plugin};
+
+mod bindings {
+    wasmtime::component::bindgen!({ path: "assets/wit", world: "plugin", additional_derives: [PartialEq] });
+}
+
+/// The variable that lets the log show what a plugin says about rows.
+const SHOW_MESSAGES: &str = "LONTRA_SHOW_PLUGIN_MESSAGES";
+
+#[derive(Clone, Copy, Debug)]
+pub struct Policy {
+    /// For one call.
+    pub deadline: Duration,
+    /// Logs what a guest says after it has seen rows, which may quote them.
+    pub show_messages: bool,
+}
+
+impl Policy {
+    pub fn from_environment() -> Self {
+        let show_messages = std::env::var_os(SHOW_MESSAGES).is_some_and(|value| value == "1");
+        Self { deadline: Duration::from_secs(5), show_messages }
+    }
+}

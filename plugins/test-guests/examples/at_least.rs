@@ -1,0 +1,22 @@
+//! Keeps the rows whose integer `column` is `least` or more.
+
+use lontra_plugin::{Filter, Plan, Result, Row, Table};
+
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+struct AtLeast {
+    column: String,
+    least: i64,
+}
+
+impl Filter for AtLeast {
+    fn plan(&self, _: &Table) -> Result<Plan> {
+        Ok(Plan::reads([&self.column]))
+    }
+
+    fn keep(&self, row: &Row) -> Result<bool> {
+        Ok(row.get::<Option<i64>>(&self.column)? >= Some(self.least))
+    }
+}
+
+lontra_plugin::export!(AtLeast: Filter);
