@@ -1,0 +1,184 @@
+//! Works out a table's columns after a statement, in the server's own order:
+//!
+//! 1. Every drop, change and rename finds its column by the name that it had before the statement.
+//! 2. New columns, and changed ones with FIRST or AFTER, take their places in the order written. AFTER
+//!    names a column by its new name.
+
+use foldhash::{HashMap, HashSet};
+
+use crate::change::{Column, ColumnType, ServerKind, Table};
+use crate::error::{Error, Result, printable};
+use crate::schema::MAX_COLUMNS;
+use crate::schema::parse::{ColumnEdit, ColumnSpec, Layout, Place};
+
+/// The most keys that a table can have, and the most parts in all of them.
+const MAX_KEYS: usize = 64;
+const MAX_KEY_PARTS: usize = MAX_KEYS * 16;
+
+pub struct Reshaped {
+    pub table: Table,
+    /// The first column that changed its name, by the old one.
+    pub renamed: Option<String>,
+    /// Columns changed their names, yet the table has the same names as before.
+    pub reuses_names: bool,
+}
+
+/// A column's name as the server compares it.
+fn key(name: &str) -> String {
+    name.chars().flat_map(char::to_lowercase).collect()
+}
+
+/// `charset` is the table's default from now on.
+pub fn reshape(
+    old: &Table,
+    layout: &Layout,
+    charset: &str,
+    convert_to: Option<&str>,
+    server: ServerKind,
+) -> Result<Reshaped> {
+    let define = |spec: &ColumnSpec| Column {
+        name: spec.name.clone(),
+        kind: spec.kind.resolve(charset, convert_to),
+        generated: spec.generated,
+    };
+    let Sorted { fates, placements } = sort(old, &layout.edits, server)?;
+
+    let mut renamed = None;
+    let mut columns = Vec::with_capacity(old.columns.len());
+    for (was, fate) in old.columns.iter().zip(fates) {
+        let column = match fate {
+            Some(ColumnEdit::Drop { .. }) => continue,
+            Some(ColumnEdit::Change { column, .. }) => define(column),
+            Some(ColumnEdit::Rename { new, .. }) => Column { name: new.clone(), ..convert(was, convert_to) },
+            _ => convert(was, convert_to),
+        };
+        if !was.is_named(&column.name) {
+            renamed.get_or_insert_with(|| was.name.clone());
+        }
+        columns.push((key(&column.name), column));
+    }
+
+    for Placement { spec, is_new } in placements {
+        let own = key(&spec.name);
+        if !is_new {
+            columns.remove(position(&columns, &spec.name)?);
+        }
+        let at = match &spec.place {
+            None => columns.len(),
+            Some(Place::First) => 0,
+            Some(Place::After(name)) => position(&columns, name)? + 1,
+        };
+        columns.insert(at, (own, define(spec)));
+    }
+
+    let names: HashSet<&str> = columns.iter().map(|(key, _)| key.as_str()).collect();
+    if names.len() != columns.len() || !(1..=MAX_COLUMNS).contains(&columns.len()) {
+        return Err(mismatch("leaves columns that no table can have"));
+    }
+    let reuses_names = renamed.is_some()
+        && names.len() == old.columns.len()
+        && old.columns.iter().all(|column| names.contains(key(&column.name).as_str()));
+    let table = Table {
+        name: old.name.clone(),
+        columns: columns.into_iter().map(|(_, column)| column).collect(),
+        charset: charset.to_owned(),
+        hidden_columns: hidden_columns(old, layout, server),
+    };
+    Ok(Reshaped { table, renamed, reuses_names })
+}
+
+struct Sorted<'a> {
+    /// For each old column, the edit that claims it.
+    fates: Vec<Option<&'a ColumnEdit>>,
+    placements: Vec<Placement<'a>>,
+}
+
+struct Placement<'a> {
+    spec: &'a ColumnSpec,
+    /// It is not among the columns yet.
+    is_new: bool,
+}
+
+fn sort<'a>(table: &Table, edits: &'a [ColumnEdit], server: ServerKind) -> Result<Sorted<'a>> {
+    let old_index: HashMap<String, usize> = table.columns.iter().map(|column| key(&column.name)).zip(0..).collect();
+    let mut fates = vec![None; table.columns.len()];
+    // A drop comes before any other claim on its column, wherever it is written.
+    for edit in edits {
+        if let ColumnEdit::Drop { old, optional } = edit {
+            match old_index.get(&key(old)) {
+                Some(&index) => fates[index] = Some(edit),
+                None if *optional => {}
+                None => return Err(missing(old)),
+            }
+        }
+    }
+    let (mut placements, mut defined) = (Vec::new(), HashSet::default());
+    for edit in edits {
+        let (old, optional, spec) = match edit {
+            ColumnEdit::Drop { .. } => continue,
+            ColumnEdit::Add { column, optional } => {
+                let name = key(&column.name);
+                let is_taken = old_index.contains_key(&name) | !defined.insert(name);
+                if !(*optional && is_taken) {
+                    placements.push(Placement { spec: column, is_new: true });
+                }
+                continue;
+            }
+            ColumnEdit::Change { old, column, optional } => (old, *optional, Some(column)),
+            ColumnEdit::Rename { old, optional, .. } => (old, *optional, None),
+        };
+        let index = old_index.get(&key(old)).copied();
+        if optional && index.is_none() {
+            continue;
+        }
+        let is_placed = match index.filter(|&index| fates[index].is_none()) {
+            Some(index) => {
+                fates[index] = Some(edit);
+                spec.is_some_and(|spec| spec.place.is_some())
+            }
+            // MariaDB lets a clause define again a column that the same statement added.
+            None if server.mariadb && spec.is_some_and(|spec| defined.contains(&key(&spec.name))) => true,
+            None => return Err(missing(old)),
+        };
+        if let Some(spec) = spec {
+            defined.insert(key(&spec.name));
+            placements.extend(is_placed.then_some(Placement { spec, is_new: false }));
+        }
+    }
+    Ok(Sorted { fates, placements })
+}
+
+fn position(columns: &[(String, Column)], name: &str) -> Result<usize> {
+    let wanted = key(name);
+    columns.iter().position(|(key, _)| *key == wanted).ok_or_else(|| missing(name))
+}
+
+fn convert(column: &Column, charset: Option<&str>) -> Column {
+    let kind = match (&column.kind, charset) {
+        (ColumnType::Text { .. }, Some("binary")) => ColumnType::Binary,
+        (ColumnType::Text { .. }, Some(charset)) => ColumnType::Text { charset: charset.to_owned() },
+        (kind, _) => kind.clone(),
+    };
+    Column { name: column.name.clone(), kind, generated: column.generated }
+}
+
+/// Keys are not tracked, so the bound never falls.
+fn hidden_columns(old: &Table, layout: &Layout, server: ServerKind) -> usize {
+    let bound = old.hidden_columns.saturating_add(layout.hidden_columns).min(MAX_KEY_PARTS);
+    // On MariaDB, longer strings or another engine can turn any unique key into a hash.
+    let may_lengthen = |edit: &ColumnEdit| {
+        matches!(edit, ColumnEdit::Change { column, .. }
+            if matches!(column.kind.resolve("binary", None), ColumnType::Text { .. } | ColumnType::Binary | ColumnType::Geometry))
+    };
+    let may_rehash = layout.sets_engine || layout.convert_to.is_some() || layout.edits.iter().any(may_lengthen);
+    if server.mariadb && !old.columns.is_empty() && may_rehash { bound.max(MAX_KEYS) } else { bound }
+}
+
+fn missing(column: &str) -> Error {
+    mismatch(&format!("names a column `{}` that the table did not have", printable(column)))
+}
+
+fn mismatch(what: &str) -> Error {
+    Error::data(format!("the statement does not fit the known definition: it {what}"))
+        .help("bring the target's table in line with the source's, then run `lontra skip`")
+}

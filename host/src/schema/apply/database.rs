@@ -1,0 +1,88 @@
+//! CREATE, ALTER and DROP DATABASE.
+
+use super::Step;
+use super::wording::{Context, charset_clause, quote};
+use crate::change::Ddl;
+use crate::error::{Error, Result, printable};
+use crate::schema::DatabaseDefaults;
+use crate::schema::parse::{Charsets, DatabaseOptions};
+
+impl Step<'_> {
+    pub(super) fn create_database(
+        &mut self,
+        name: &str,
+        if_missing: bool,
+        options: &DatabaseOptions,
+    ) -> Result<Option<Ddl>> {
+        let Some(followed) = self.mapping.database(name) else { return Ok(None) };
+        let defaults = match self.history.database(name) {
+            Some(known) if if_missing => Ok(known.clone()),
+            _ => self.chosen_defaults(&options.defaults, self.server_defaults()),
+        };
+        self.set_database(name, defaults.clone().ok());
+        let head = format!("CREATE DATABASE IF NOT EXISTS {} {}", quote(&followed.target), charset_clause(&defaults?));
+        Ok(Some(Ddl { database: Some(followed.target), ..self.reword(&Context::Database { head })? }))
+    }
+
+    pub(super) fn alter_database(&mut self, name: &str, options: &DatabaseOptions) -> Result<Option<Ddl>> {
+        let Some(followed) = self.mapping.database(name) else { return Ok(None) };
+        let mut head = format!("ALTER DATABASE {}", quote(&followed.target));
+        let charsets = &options.defaults;
+        if !charsets.is_empty() {
+            let inherited = if charsets.asks_for_default() { self.server_defaults() } else { self.defaults_of(name) };
+            let defaults = self.chosen_defaults(charsets, inherited);
+            self.set_database(name, defaults.clone().ok());
+            head = format!("{head} {}", charset_clause(&defaults?));
+        }
+        if !followed.whole || (charsets.is_empty() && !options.has_others) {
+            return Ok(None);
+        }
+        Ok(Some(Ddl { database: Some(followed.target), ..self.reword(&Context::Database { head })? }))
+    }
+
+    /// The target's database may hold tables of others, so the pipeline's own are dropped by name.
+    pub(super) fn drop_database(&mut self, name: &str) -> Vec<Ddl> {
+        let mut tables = self.drop_tables(&self.history.names_in(name));
+        if let Some(ddl) = &mut tables {
+            ddl.settings.foreign_key_checks = false;
+        }
+        self.set_database(name, None);
+        let database = self.mapping.database(name).filter(|followed| followed.whole).map(|followed| {
+            let ddl = self.own_statement(format!("DROP DATABASE IF EXISTS {}", quote(&followed.target)));
+            Ddl { database: Some(followed.target), drops_database: true, ..ddl }
+        });
+        tables.into_iter().chain(database).collect()
+    }
+
+    fn chosen_defaults(&self, charsets: &Charsets, inherited: Result<DatabaseDefaults>) -> Result<DatabaseDefaults> {
+        self.check_readable()?;
+        let charset = match charsets.charset_name() {
+            Some(charset) => charset.to_owned(),
+            None if charsets.collation.is_none() => return inherited,
+            None => inherited?.charset,
+        };
+        let collation = match charsets.collation_name() {
+            Some(name) if name.starts_with(&charset) => Some(name.to_owned()),
+            Some(name) => Some(format!("{charset}_{name}")),
+            // The session's choice holds for every table made later, whatever their sessions choose.
+            None if charset == "utf8mb4" => self.utf8mb4_default().map(|collation| collation.name),
+            None => None,
+        };
+        Ok(DatabaseDefaults { charset, collation })
+    }
+
+    pub(super) fn defaults_of(&self, database: &str) -> Result<DatabaseDefaults> {
+        let unknown = || unknown_defaults(&format!("database `{}`", printable(database)));
+        self.history.database(database).cloned().ok_or_else(unknown)
+    }
+
+    pub(super) fn server_defaults(&self) -> Result<DatabaseDefaults> {
+        let server = self.statement.settings.server.clone().ok_or_else(|| unknown_defaults("server"))?;
+        Ok(DatabaseDefaults { charset: server.charset, collation: Some(server.name) })
+    }
+}
+
+fn unknown_defaults(owner: &str) -> Error {
+    Error::data(format!("the statement takes the default character set of the source's {owner}, which is not known"))
+        .help("run it on the target with the character set written out, then run `lontra skip`")
+}

@@ -1,0 +1,158 @@
+//! Advances the history over one statement, and decides what the target is to run.
+//!
+//! The history describes the source, so every method here revises it before anything that can refuse.
+
+mod columns;
+mod database;
+mod rename;
+mod table;
+mod wording;
+
+use std::sync::Arc;
+
+use super::lex::unreadable;
+use super::parse::Action;
+use super::{DatabaseDefaults, Followed, History, Mapping, Parsed, Revision};
+use crate::change::{Ddl, Statement, Table, TableName};
+use crate::error::{Error, Result};
+
+#[derive(Debug)]
+pub struct Outcome {
+    /// Empty if nothing mapped is touched. An error pauses the pipeline.
+    pub forward: Result<Vec<Ddl>>,
+    /// What it did to the history.
+    pub revisions: Vec<Revision>,
+    /// A mapped table now exists whose definition is unknown, and so is not in the history.
+    pub lost_track: bool,
+}
+
+impl History {
+    /// Always advances, whether or not the statement can be forwarded.
+    pub fn apply(&mut self, parsed: &Parsed, statement: &Statement, mapping: &dyn Mapping) -> Outcome {
+        let mut step = Step { history: self, parsed, statement, mapping, revisions: Vec::new(), lost_track: false };
+        let forward = step.run();
+        Outcome { forward, revisions: step.revisions, lost_track: step.lost_track }
+    }
+}
+
+struct Step<'a> {
+    history: &'a mut History,
+    parsed: &'a Parsed,
+    statement: &'a Statement,
+    mapping: &'a dyn Mapping,
+    revisions: Vec<Revision>,
+    lost_track: bool,
+}
+
+impl Step<'_> {
+    fn run(&mut self) -> Result<Vec<Ddl>> {
+        self.check_spelling()?;
+        match &*self.parsed.action {
+            Action::CreateTable(create) => self.create_table(create),
+            Action::AlterTable(alter) => self.alter_table(alter),
+            Action::RenameTables(steps) => self.rename_tables(steps),
+            Action::DropTables(names) => Ok(self.drop_tables(names).into_iter().collect()),
+            Action::Truncate(name) => Ok(self.truncate(name).into_iter().collect()),
+            Action::CreateDatabase { name, replace, if_missing, options } => {
+                let mut ddls = if *replace { self.drop_database(name) } else { Vec::new() };
+                ddls.extend(self.create_database(name, *if_missing, options)?);
+                Ok(ddls)
+            }
+            Action::AlterDatabase(name, options) => Ok(self.alter_database(name, options)?.into_iter().collect()),
+            Action::DropDatabase(name) => Ok(self.drop_database(name)),
+        }
+    }
+
+    /// A name that could not be decoded matches no entry, though the table that it stands for may.
+    fn check_spelling(&mut self) -> Result<()> {
+        let is_garbled = |name: &str| name.contains(char::REPLACEMENT_CHARACTER);
+        let mut names = self.parsed.tables();
+        if let Action::Truncate(name) = &*self.parsed.action {
+            names.push(name.clone());
+        }
+        let may_be_mapped = |name: &TableName| {
+            is_garbled(&name.database) || (is_garbled(&name.table) && self.mapping.database(&name.database).is_some())
+        };
+        if names.iter().any(may_be_mapped) || self.parsed.dropped_database().is_some_and(is_garbled) {
+            self.lost_track = true;
+            return Err(unreadable("a name in it cannot be decoded from the client's character set"));
+        }
+        Ok(())
+    }
+
+    fn revise(&mut self, revision: Revision) {
+        self.revisions.push(revision.clone());
+        self.history.revise(revision);
+    }
+
+    /// An equal definition keeps its `Arc`, and with it all that was compiled for it.
+    fn set_table(&mut self, table: Table) {
+        if self.history.table(&table.name).is_none_or(|known| **known != table) {
+            self.revise(Revision::Table(table.name.clone(), Some(Arc::new(table))));
+        }
+    }
+
+    fn remove_table(&mut self, name: &TableName) {
+        if self.history.table(name).is_some() {
+            self.revise(Revision::Table(name.clone(), None));
+        }
+    }
+
+    /// Records what the source now has under `name`, if that is mapped.
+    fn settle(&mut self, name: &TableName, table: Result<Table>) -> Result<()> {
+        match (self.mapping.follow(name), table) {
+            (None, table) => table.map(drop),
+            (Some(_), Ok(table)) => {
+                self.set_table(Table { name: name.clone(), ..table });
+                Ok(())
+            }
+            (Some(_), Err(error)) => {
+                self.remove_table(name);
+                self.lost_track = true;
+                Err(error)
+            }
+        }
+    }
+
+    fn set_database(&mut self, name: &str, defaults: Option<DatabaseDefaults>) {
+        if self.history.database(name) != defaults.as_ref() {
+            self.revise(Revision::Database(name.to_owned(), defaults));
+        }
+    }
+
+    fn definition(&self, name: &TableName) -> Result<Table> {
+        let table = self.history.table(name).ok_or_else(|| not_replicated(name))?;
+        Ok(Table::clone(table))
+    }
+
+    fn check_readable(&self) -> Result<()> {
+        self.parsed.obscurity.clone().map_or(Ok(()), Err)
+    }
+
+    /// The target's name for any table. One that is not mapped keeps its own, beside the mapped table
+    /// `neighbour` if the two share a database on the source.
+    fn target_of(&self, name: &TableName, neighbour: &TableName) -> TableName {
+        if let Some(followed) = self.mapping.follow(name) {
+            return followed.target;
+        }
+        let beside = (name.database == neighbour.database).then(|| self.mapping.follow(neighbour)).flatten();
+        let database = (beside.map(|followed| followed.target.database))
+            .or_else(|| self.mapping.database(&name.database).map(|followed| followed.target));
+        TableName::new(database.unwrap_or_else(|| name.database.clone()), &name.table)
+    }
+
+    /// Rows may pass between two names only if the same plugins apply to both.
+    fn check_move(&self, from: &TableName, to: &TableName) -> Result<()> {
+        let differ = |a: Followed, b: Followed| a.entry != b.entry && (a.has_plugins || b.has_plugins);
+        if self.mapping.follow(from).zip(self.mapping.follow(to)).is_some_and(|(a, b)| differ(a, b)) {
+            return Err(Error::data(format!("the rows of {from} move to {to}, which has other plugins"))
+                .help("let one entry cover both names, then run `lontra resume`"));
+        }
+        Ok(())
+    }
+}
+
+fn not_replicated(name: &TableName) -> Error {
+    Error::data(format!("the statement needs {name}, which has not been replicated"))
+        .help("bring the target's tables in line with the source's, rows included, then run `lontra skip`")
+}

@@ -1,0 +1,233 @@
+//! Runs random DDL on a real server and feeds the history with what the server logged. After each statement
+//! the history must equal the catalog, and so must the tables that the forwarded statements built beside it.
+//!
+//! `LONTRA_TEST_MYSQL_URL` names a server with a binlog, and an account that may do anything.
+//! `LONTRA_LONG` asks for a longer run.
+
+use std::collections::BTreeMap;
+
+use mysql_async::prelude::Queryable;
+use mysql_async::{Conn, Opts, OptsBuilder, Row};
+
+use super::generator::Generator;
+use super::*;
+use crate::change::Column;
+use crate::schema::column_type;
+use crate::schema::lex::Charset;
+
+const SOURCES: [&str; 2] = ["schema_test_a", "schema_test_b"];
+const STATEMENTS_PER_SEED: usize = 400;
+
+/// Renames every table and both databases. `hold` is not mapped.
+struct Beside;
+
+impl Mapping for Beside {
+    fn follow(&self, name: &TableName) -> Option<Followed> {
+        let target = TableName::new(self.database(&name.database)?.target, format!("{}_copy", name.table));
+        (name.table != "hold").then_some(Followed { target, entry: 0, has_plugins: false })
+    }
+
+    fn database(&self, database: &str) -> Option<FollowedDatabase> {
+        SOURCES.contains(&database).then(|| FollowedDatabase { target: format!("{database}_copy"), whole: true })
+    }
+}
+
+#[tokio::test]
+async fn the_history_and_the_forwarded_statements_agree_with_a_real_server() {
+    let url = std::env::var("LONTRA_TEST_MYSQL_URL").expect("LONTRA_TEST_MYSQL_URL must name a server");
+    let seeds = if std::env::var_os("LONTRA_LONG").is_some() { 40 } else { 1 };
+    let mut run = Run::connect(&url).await;
+    for seed in 0..seeds {
+        run.clear().await;
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut accepted = 0;
+        for _ in 0..STATEMENTS_PER_SEED {
+            accepted += usize::from(run.step(&mut rng).await);
+        }
+        assert!(accepted > STATEMENTS_PER_SEED / 5, "seed {seed}: the server accepted only {accepted}");
+    }
+    run.clear().await;
+}
+
+struct Run {
+    source: Conn,
+    target: Conn,
+    catalog: Conn,
+    server: ServerKind,
+    server_collation: String,
+    history: History,
+}
+
+/// A table as `information_schema` has it.
+#[derive(Debug, Default, PartialEq)]
+struct Listed {
+    collation: String,
+    columns: Vec<Column>,
+    /// Each column's exact type, collation, default and the like.
+    details: Vec<String>,
+    hidden_columns: usize,
+}
+
+fn text_at(row: &Row, index: usize) -> Option<String> {
+    row.get::<Option<Vec<u8>>, _>(index).unwrap().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+}
+
+impl Run {
+    async fn connect(url: &str) -> Self {
+        let options = OptsBuilder::from_opts(Opts::from_url(url).unwrap()).prefer_socket(false);
+        let connect = async || Conn::new(options.clone()).await.unwrap();
+        let (mut source, mut target, mut catalog) = (connect().await, connect().await, connect().await);
+        let (name, server_collation): (String, String) =
+            source.query_first("SELECT VERSION(), @@collation_server").await.unwrap().unwrap();
+        let version =
+            name.split(['.', '-']).take(3).fold(0, |number, part| number * 100 + part.parse::<u32>().unwrap());
+        source.query_drop("SET binlog_format=ROW").await.unwrap();
+        target.query_drop("SET sql_log_bin=0").await.unwrap();
+        catalog.query_drop("SET NAMES utf8mb4, character_set_results=binary").await.unwrap();
+        let server = ServerKind { mariadb: name.contains("MariaDB"), version, lower_case_names: false };
+        let server_collation = server_collation.replace("utf8_", "utf8mb3_");
+        Self { source, target, catalog, server, server_collation, history: History::default() }
+    }
+
+    async fn clear(&mut self) {
+        for database in SOURCES {
+            let sql = format!("DROP DATABASE IF EXISTS {database}; DROP DATABASE IF EXISTS {database}_copy");
+            self.target.query_drop(sql).await.unwrap();
+        }
+        self.history = History::default();
+    }
+
+    /// Says whether the server accepted the statement.
+    async fn step(&mut self, rng: &mut fastrand::Rng) -> bool {
+        let session = SOURCES[rng.usize(..2)];
+        let sql = match self.source.query_drop(format!("USE {session}")).await {
+            Ok(()) => {
+                Generator { rng, history: &self.history, server: self.server, databases: SOURCES }.statement(session)
+            }
+            Err(_) => format!("CREATE DATABASE {session}"),
+        };
+        let client = collation(["utf8mb4_general_ci", "latin1_swedish_ci"][rng.usize(..2)]);
+        let has_utf8mb4_default = !self.server.mariadb && self.server.version >= 80000;
+        let settings = Settings {
+            sql_mode: rng.u64(..) & rng.u64(..) & (1 | ANSI_QUOTES | NO_BACKSLASH_ESCAPES),
+            connection: client.clone(),
+            client,
+            server: collation(&self.server_collation),
+            utf8mb4_default: collation(["utf8mb4_general_ci", "utf8mb4_0900_ai_ci"][rng.usize(..2)])
+                .filter(|_| has_utf8mb4_default),
+            server_kind: self.server,
+            ..Settings::default()
+        };
+        self.source.query_drop(self.session_sql(&settings)).await.unwrap();
+        let generates_keys =
+            format!("SET @unused=0 /*!80030 , sql_generate_invisible_primary_key={} */", rng.u8(..8) == 0);
+        self.source.query_drop(generates_keys).await.unwrap();
+
+        let is_renamed = has_utf8mb4_default && self.server.version >= 80200;
+        let status = if is_renamed { "SHOW BINARY LOG STATUS" } else { "SHOW MASTER STATUS" };
+        let start: Row = self.catalog.query_first(status).await.unwrap().expect("the server must keep a binlog");
+        let charset = Charset::named(&settings.client.as_ref().unwrap().charset);
+        let Some(bytes) = charset.encode(&sql) else { return false };
+        if self.source.query_drop(&*bytes).await.is_err() {
+            return false;
+        }
+        println!("USE {session}; {}; {sql};", self.session_sql(&settings));
+        for logged in self.logged_since(&start).await {
+            self.follow(Statement { sql: logged, database: session.to_owned(), settings: settings.clone() }).await;
+        }
+        self.compare().await;
+        true
+    }
+
+    fn session_sql(&self, settings: &Settings) -> String {
+        let name = |collation: &Option<Collation>| collation.clone().unwrap();
+        let (client, connection) = (name(&settings.client).charset, name(&settings.connection).name);
+        let mut sql = format!(
+            "SET character_set_client={client}, collation_connection={connection}, sql_mode={}",
+            settings.sql_mode
+        );
+        if !self.server.mariadb && self.server.version >= 80000 {
+            sql += &format!(", default_collation_for_utf8mb4={}", name(&settings.utf8mb4_default).name);
+        }
+        sql
+    }
+
+    /// This test's statements, without the `use db; ` that the listing puts in front.
+    async fn logged_since(&mut self, start: &Row) -> Vec<Vec<u8>> {
+        let sql = format!("SHOW BINLOG EVENTS IN '{}' FROM {}", text_at(start, 0).unwrap(), text_at(start, 1).unwrap());
+        let events: Vec<Row> = self.catalog.query(sql).await.unwrap();
+        let queries = events.iter().filter(|event| text_at(event, 2).as_deref() == Some("Query"));
+        let ours = queries.filter(|event| text_at(event, 5).unwrap().contains("schema_test_"));
+        let without_use = |info: Vec<u8>| match info.iter().position(|&byte| byte == b';') {
+            Some(end) if info.starts_with(b"use ") => info[end + 2..].to_vec(),
+            _ => info,
+        };
+        // The listing also appends the transaction's number.
+        let without_xid = |mut info: Vec<u8>| {
+            info.truncate(memchr::memmem::rfind(&info, b" /* xid=").unwrap_or(info.len()));
+            info
+        };
+        ours.map(|event| without_xid(without_use(event.get(5).unwrap()))).collect()
+    }
+
+    async fn follow(&mut self, statement: Statement) {
+        let Kind::Definition(parsed) = classify(&statement).unwrap() else { return };
+        let outcome = self.history.apply(&parsed, &statement, &Beside);
+        for ddl in outcome.forward.unwrap() {
+            println!("  -- {}", ddl.sql.escape_ascii());
+            self.target.query_drop(self.session_sql(&ddl.settings)).await.unwrap();
+            self.target.query_drop(ddl.sql).await.unwrap();
+            if let Some(database) = ddl.database.filter(|_| !ddl.drops_database) {
+                // No table may owe its character set to the target's database.
+                self.target.query_drop(format!("ALTER DATABASE {database} CHARACTER SET koi8r")).await.unwrap();
+            }
+        }
+    }
+
+    async fn compare(&mut self) {
+        let mut listed = self.list().await;
+        for table in self.history.tables() {
+            let source = listed.remove(&table.name).unwrap_or_else(|| panic!("{} is gone", table.name));
+            assert_eq!(table.columns.len(), source.columns.len(), "{table:?}");
+            for (tracked, real) in table.columns.iter().zip(&source.columns) {
+                assert_eq!(tracked, real, "in {}", table.name);
+            }
+            assert_eq!(table.charset, collation(&source.collation).unwrap().charset, "of {}", table.name);
+            assert!(table.hidden_columns >= source.hidden_columns, "{table:?}");
+            assert_eq!(listed.remove(&Beside.follow(&table.name).unwrap().target), Some(source), "{}", table.name);
+        }
+        assert!(listed.is_empty(), "{listed:?}");
+    }
+
+    async fn list(&mut self) -> BTreeMap<TableName, Listed> {
+        let mut tables = BTreeMap::<_, Listed>::new();
+        let databases = SOURCES.map(|name| format!("'{name}', '{name}_copy'")).join(", ");
+        let mut rows = async |fields: &str, view: &str, rest: &str| {
+            let sql = format!(
+                "SELECT TABLE_SCHEMA, TABLE_NAME, {fields} FROM information_schema.{view} \
+                 WHERE TABLE_SCHEMA IN ({databases}) {rest}"
+            );
+            let rows: Vec<Row> = self.catalog.query(sql).await.unwrap();
+            rows.into_iter().map(|row| (TableName::new(text_at(&row, 0).unwrap(), text_at(&row, 1).unwrap()), row))
+        };
+        for (name, row) in rows("TABLE_COLLATION", "TABLES", "").await {
+            tables.entry(name).or_default().collation = text_at(&row, 2).unwrap().replace("utf8_", "utf8mb3_");
+        }
+        let fields = "COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, EXTRA, COLLATION_NAME, COLUMN_DEFAULT, IS_NULLABLE";
+        for (name, row) in rows(fields, "COLUMNS", "ORDER BY ORDINAL_POSITION").await {
+            let table = tables.entry(name).or_default();
+            let extra = text_at(&row, 5).unwrap_or_default();
+            table.columns.push(Column {
+                name: text_at(&row, 2).unwrap(),
+                kind: column_type(&text_at(&row, 3).unwrap(), text_at(&row, 4).as_deref(), self.server).unwrap(),
+                generated: extra.contains("VIRTUAL GENERATED") || extra.contains("STORED GENERATED"),
+            });
+            table.details.push(format!("{:?}", (3..9).map(|index| text_at(&row, index)).collect::<Vec<_>>()));
+        }
+        let hidden = "AND (COLUMN_NAME IS NULL OR INDEX_TYPE = 'HASH' AND SEQ_IN_INDEX = 1)";
+        for (name, _) in rows("INDEX_NAME", "STATISTICS", hidden).await {
+            tables.entry(name).or_default().hidden_columns += 1;
+        }
+        tables
+    }
+}
