@@ -117,7 +117,7 @@ pub struct Finished {
     /// Standard error.
     pub log: String,
     pub cpu: Duration,
-    /// Resident bytes.
+    /// Resident bytes. Never too low, but Linux reports no less than this process held when it started the child.
     pub peak_memory: u64,
 }
 

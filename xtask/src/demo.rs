@@ -17,7 +17,7 @@ const ONE_ROUND: &str = "BEGIN;
     INSERT INTO orders (card, total, state)
         WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20)
         SELECT CONCAT('4', LPAD(FLOOR(RAND() * 1e15), 15, '0')), ROUND(RAND() * 500, 2), 'paid' FROM n;
-    SET @first = LAST_INSERT_ID();
+    SET @first = CAST(LAST_INSERT_ID() AS SIGNED);
     UPDATE orders SET state = 'shipped' WHERE id BETWEEN @first - 100 AND @first - 70;
     DELETE FROM orders WHERE id = @first - 64;
     COMMIT;
