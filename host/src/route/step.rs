@@ -70,7 +70,9 @@ impl Step {
             let taken;
             (taken, members) = members.split_at(slice.places.len());
             let mut answer = self.ask(plugin, &slice);
-            if retry && let Err(error) = &answer {
+            if (retry || taken.len() == 1)
+                && let Err(error) = &answer
+            {
                 let cause = error.cause.lines().next().unwrap_or_default();
                 tracing::warn!("{}: {cause}; trying a new instance", plugin.code().label());
                 answer = self.ask(plugin, &slice);

@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
+use wasmparser::{Parser, Payload};
 use wasmtime::component::{Component, InstancePre};
 use wit_component::ComponentEncoder;
 
@@ -60,12 +61,15 @@ impl Code {
     }
 
     fn compile(name: &str, bytes: &[u8]) -> Result<Self> {
-        let component = as_component(bytes)?;
+        let (component, promised) = as_component(bytes)?;
         let runtime = Runtime::get()?;
         let component = Component::from_binary(&runtime.engine, &component).map_err(damaged)?;
         let interfaces = component.component_type();
         hosted(interfaces.imports(&runtime.engine).map(|(name, _)| name), "imports", &HOSTED_IMPORTS)?;
         let exports = hosted(interfaces.exports(&runtime.engine).map(|(name, _)| name), "exports", &HOSTED_EXPORTS)?;
+        if let Some(lost) = promised.iter().find(|&&name| interfaces.get_export(&runtime.engine, name).is_none()) {
+            return Err(damaged(format!("it exports `{lost}` without its WIT")));
+        }
         let (filters, computes) = (exports.contains(&"filter"), exports.contains(&"compute"));
         if !(exports.contains(&"setup") && (filters || computes)) {
             return Err(Error::usage("it is not a Lontra plugin")
@@ -102,15 +106,25 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn as_component(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
+/// Also gives the `lontra:` interfaces that a core module exports, since wrapping drops any whose WIT is missing.
+fn as_component(bytes: &[u8]) -> Result<(Cow<'_, [u8]>, Vec<&str>)> {
     if !bytes.starts_with(MAGIC) {
         return Err(Error::usage("it is not WebAssembly").help("build the plugin, and name its .wasm file"));
     }
     if !bytes.starts_with(CORE_MODULE) {
-        return Ok(bytes.into());
+        return Ok((bytes.into(), Vec::new()));
+    }
+    // This pass must come first: the encoder panics on a module that is cut short.
+    let mut promised = Vec::new();
+    for payload in Parser::new(0).parse_all(bytes) {
+        let Payload::ExportSection(exports) = payload.map_err(damaged)? else { continue };
+        for export in exports {
+            let interface = export.map_err(damaged)?.name.split_once('#').map(|(interface, _)| interface);
+            promised.extend(interface.filter(|interface| interface.starts_with("lontra:")));
+        }
     }
     let wrapped = ComponentEncoder::default().validate(true).module(bytes).and_then(|mut encoder| encoder.encode());
-    wrapped.map(Cow::Owned).map_err(damaged)
+    Ok((wrapped.map_err(damaged)?.into(), promised))
 }
 
 /// The `lontra:` interfaces among `names`. To pass over one that is not hosted could skip a mask in silence.

@@ -16,6 +16,7 @@ use crate::error::{Error, Result};
 
 const MAX_MEMORY: usize = 512 << 20;
 const MAX_RETURNED: usize = 128 << 20;
+const MAX_FRAMES: usize = 12;
 
 pub struct State {
     pub wasi: WasiCtx,
@@ -97,8 +98,11 @@ fn describe(error: &wasmtime::Error, deadline: Duration) -> String {
         _ => format!("it was stopped: {}", shown(error.root_cause().to_string().as_bytes())),
     };
     let backtrace = error.downcast_ref::<WasmBacktrace>().map(ToString::to_string).unwrap_or_default();
-    let frames = backtrace.lines().skip(1).take(20);
-    frames.fold(cause, |text, frame| text + "\n    " + &shown(frame.trim().as_bytes()))
+    let functions = backtrace.lines().filter_map(|frame| Some(frame.split_once('!')?.1));
+    let is_panic_machinery =
+        |function: &&str| ["__rustc[", "std[", "core["].iter().any(|root| function.starts_with(root));
+    let functions = functions.skip_while(is_panic_machinery).take(MAX_FRAMES);
+    functions.fold(cause, |text, function| text + "\n    in " + &shown(function.as_bytes()))
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -12,7 +12,7 @@ fn a_failing_guest_is_traced_to_its_row_and_quotes_nothing() {
     let mut router = router(&[guest("faulty", "")]);
     for (fault, cause) in [
         ("error", &["it returned an error"][..]),
-        ("panic", &["it panicked", "faulty::Faulty"]),
+        ("panic", &["it panicked\n    in lontra:plugin/filter@1.0.0#keep"]),
         ("memory", &["more than 512 MiB of memory"]),
         ("stack", &["overflowed its stack", "recurse"]),
     ] {

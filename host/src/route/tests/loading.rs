@@ -38,6 +38,22 @@ fn a_bad_file_or_config_is_a_usage_error() {
 }
 
 #[test]
+fn a_module_that_lost_part_of_its_wit_is_not_taken_for_a_smaller_plugin() {
+    let whole = fs::read(guest_file("email_domain")).unwrap();
+    // Renaming a section hides it as a cut would, wherever the linker put it.
+    let mut unnamed = whole.clone();
+    for at in memchr::memmem::find_iter(&whole, b"component-type") {
+        if memchr::memmem::find(&whole[at..at + 80], b"sdk-compute").is_some() {
+            unnamed[at] = b'_';
+        }
+    }
+    let saved = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&saved, unnamed).unwrap();
+    let error = try_router(&[file(saved.path())], quiet()).err().unwrap();
+    assert_says(error, &["exports `lontra:plugin/compute@1.0.0` without its WIT"]);
+}
+
+#[test]
 fn a_component_runs_like_a_core_module_and_has_its_files_hash() {
     let module = fs::read(guest_file("email_domain")).unwrap();
     let component = wit_component::ComponentEncoder::default().module(&module).unwrap().encode().unwrap();
