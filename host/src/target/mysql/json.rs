@@ -12,7 +12,7 @@ use std::io::Write as _;
 
 use super::sql::write_quoted;
 use crate::change::json::{self, Container, Diff, Digits, Document, Node, Operation, Scalar};
-use crate::change::{DateTime, Time, big_endian};
+use crate::change::{DateTime, Decimal, Time, big_endian};
 use crate::error::Result;
 
 /// The server's parser gives up at some hundreds of nested calls.
@@ -185,8 +185,7 @@ fn write_scalar(out: &mut Vec<u8>, scalar: Scalar) {
         Scalar::UInt(number) => put!(out, "CAST({number} AS UNSIGNED)"),
         Scalar::Double(number) => put!(out, "{}", Digits::of(number)),
         Scalar::String(text) => write_quoted(out, text.as_bytes()),
-        // A literal keeps up to 81 digits, where a cast keeps 65. Its point makes it a decimal.
-        Scalar::Decimal(number) => put!(out, "{number}{}", if number.scale == 0 { "." } else { "" }),
+        Scalar::Decimal(number) => write_decimal(out, number),
         Scalar::Date(date) => put!(out, "DATE'{date}'"),
         Scalar::Time(time) => write_time(out, time),
         Scalar::Timestamp(time) if fits_timestamp(time) => {
@@ -194,6 +193,16 @@ fn write_scalar(out: &mut Vec<u8>, scalar: Scalar) {
         }
         Scalar::DateTime(time) | Scalar::Timestamp(time) => put!(out, "TIMESTAMP'{time}'"),
         Scalar::Opaque { column_type, bytes } => write_opaque(out, column_type, bytes),
+    }
+}
+
+/// A literal keeps up to 81 digits, where a cast keeps 65. Its point makes it a decimal.
+fn write_decimal(out: &mut Vec<u8>, number: Decimal) {
+    match number.scale {
+        0 => put!(out, "{number}."),
+        // A leading zero would take the place of the last nine digits.
+        73.. => put!(out, "{}", number.to_string().replacen("0.", ".", 1)),
+        _ => put!(out, "{number}"),
     }
 }
 
@@ -238,4 +247,47 @@ fn write_as(out: &mut Vec<u8>, column_type: &str, value: std::fmt::Arguments) {
         out,
         "(SELECT CAST(v AS JSON) FROM JSON_TABLE(JSON_ARRAY({value}),'$[0]' COLUMNS(v {column_type} PATH '$')) t)"
     );
+}
+
+/// The differential test runs this SQL on a server.
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::change::json::fixtures::FIXTURES;
+
+    #[test]
+    fn only_values_that_text_keeps_go_as_text() {
+        let as_text = |binary: &[u8]| {
+            let mut writer = Writer { out: &mut Vec::new(), text: String::new(), typed: HashSet::new() };
+            writer.try_text(Document::new(binary).root().unwrap()).unwrap()
+        };
+        let plain: Vec<_> =
+            FIXTURES.iter().filter(|fixture| as_text(&fixture.binary())).map(|fixture| fixture.name).collect();
+        assert_eq!(plain, ["nesting and escapes"]);
+
+        let exact = [Scalar::Int(i64::MIN), Scalar::Int(u32::MAX.into()), Scalar::UInt(1 << 32), Scalar::Double(1e22)];
+        assert!(exact.into_iter().all(survives_text));
+        let altered = [Scalar::Int(1 << 32), Scalar::UInt(1), Scalar::Double(1e23), Scalar::Double(0.1 + 0.2)];
+        assert!(!altered.into_iter().any(survives_text));
+    }
+
+    #[test]
+    fn a_damaged_document_is_refused_exactly_when_it_has_no_text() {
+        for binary in FIXTURES.iter().flat_map(|fixture| fixture.damaged()) {
+            let has_text = json::to_text(&binary, &mut String::new()).is_ok();
+            assert_eq!(write_document(&mut Vec::new(), &binary).is_ok(), has_text, "{binary:02x?}");
+        }
+    }
+
+    #[test]
+    fn thousands_of_edits_stay_shallow() {
+        let append_then_remove = b"\x01\x04$[9]\x02\x04\x00\x02\x04$[0]";
+        let mut sql = Vec::new();
+        write_diff(&mut sql, b"j", &append_then_remove.repeat(5000)).unwrap();
+        let depths = sql.iter().scan(0, |depth, &byte| {
+            *depth = *depth + usize::from(byte == b'(') - usize::from(byte == b')');
+            Some(*depth)
+        });
+        assert!(depths.max().unwrap() <= MAX_NESTED_CALLS + 3);
+    }
 }
