@@ -8,6 +8,7 @@ mod all_servers;
 mod cases;
 mod crashes;
 mod ddl;
+mod differential;
 mod drift;
 mod failpoints;
 mod long;
