@@ -9,6 +9,7 @@ use foldhash::{HashMap, HashSet};
 use crate::change::{Column, ColumnType, ServerKind, Table};
 use crate::error::{Error, Result, printable};
 use crate::schema::MAX_COLUMNS;
+use crate::schema::lex::unreadable;
 use crate::schema::parse::{ColumnEdit, ColumnSpec, Layout, Place};
 
 /// The most keys that a table can have, and the most parts in all of them.
@@ -70,6 +71,8 @@ pub fn reshape(
         };
         columns.insert(at, (own, define(spec)));
     }
+
+    keep_generated_key_first(old, &mut columns, server)?;
 
     let names: HashSet<&str> = columns.iter().map(|(key, _)| key.as_str()).collect();
     if names.len() != columns.len() || !(1..=MAX_COLUMNS).contains(&columns.len()) {
@@ -146,6 +149,20 @@ fn sort<'a>(table: &Table, edits: &'a [ColumnEdit], server: ServerKind) -> Resul
         }
     }
     Ok(Sorted { fates, placements })
+}
+
+/// MySQL keeps a generated primary key in front of any FIRST, for as long as it is invisible. That is taken
+/// for granted where a wrong guess would show in the types of the next table map.
+fn keep_generated_key_first(old: &Table, columns: &mut [(String, Column)], server: ServerKind) -> Result<()> {
+    let is_key =
+        |column: &Column| column.is_named("my_row_id") && column.kind == ColumnType::Int { bytes: 8, unsigned: true };
+    let had_key = !server.mariadb && server.version >= 80030 && old.columns.first().is_some_and(is_key);
+    let Some(at @ 1..) = columns.iter().position(|(_, column)| had_key && is_key(column)) else { return Ok(()) };
+    if columns[..at].iter().all(|(_, column)| matches!(column.kind, ColumnType::Int { bytes: 8, .. })) {
+        return Err(unreadable("whether FIRST comes before `my_row_id` depends on that column's visibility"));
+    }
+    columns[..=at].rotate_right(1);
+    Ok(())
 }
 
 fn position(columns: &[(String, Column)], name: &str) -> Result<usize> {

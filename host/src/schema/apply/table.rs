@@ -98,8 +98,10 @@ impl Step<'_> {
             None => None,
         };
         let stated = choose(&layout.defaults, self.defaults_of(&alter.name.database))?;
-        let charset = stated.as_ref().or(convert_to.as_ref()).unwrap_or(&old.charset);
-        reshape(old, layout, charset, convert_to.as_deref(), self.statement.settings.server_kind)
+        let server = self.statement.settings.server_kind;
+        let (stated, converted) = (stated.as_ref(), convert_to.as_ref());
+        let charset = if server.mariadb { stated.or(converted) } else { converted.or(stated) }.unwrap_or(&old.charset);
+        reshape(old, layout, charset, convert_to.as_deref(), server)
     }
 
     /// For CONVERT TO CHARACTER SET DEFAULT, MySQL asks the session's database and MariaDB the table's.

@@ -49,6 +49,7 @@ impl Step<'_> {
         patches.sort_by_key(|(span, _)| span.start);
 
         let (sql, dialect) = (&self.statement.sql, Dialect::of(self.statement));
+        ddl.settings.sql_mode = dialect.sql_mode;
         // The client's character set may lack a letter of a new name, but ASCII text is UTF-8 as well.
         let widens = sql.is_ascii() && patches.iter().any(|(_, text)| !text.is_ascii());
         let charset = if widens { Charset::UTF8 } else { dialect.charset };

@@ -17,16 +17,21 @@ const NO_BACKSLASH_ESCAPES: u64 = 1 << 20;
 pub struct Dialect {
     pub server: ServerKind,
     pub charset: Charset,
-    sql_mode: u64,
+    pub sql_mode: u64,
 }
 
 impl Dialect {
     pub fn of(statement: &Statement) -> Self {
         let settings = &statement.settings;
         let client = settings.client.as_ref().map_or(Charset::UTF8, |client| Charset::named(&client.charset));
-        let charset =
-            if client != Charset::UTF8 && is_servers_own_utf8(&statement.sql) { Charset::UTF8 } else { client };
-        Self { server: settings.server_kind, charset, sql_mode: settings.sql_mode }
+        let mut dialect = Self { server: settings.server_kind, charset: client, sql_mode: settings.sql_mode };
+        if is_servers_own(&statement.sql) {
+            dialect.sql_mode &= !NO_BACKSLASH_ESCAPES;
+            if !statement.sql.is_ascii() {
+                dialect.charset = Charset::UTF8;
+            }
+        }
+        dialect
     }
 
     /// That of the text in `information_schema`.
@@ -65,18 +70,15 @@ impl Dialect {
 }
 
 /// The server words savepoints itself, and also the CREATE TABLE that stands for a CREATE … SELECT, a LIKE of
-/// a temporary table or a table with a generated key. It does so in UTF-8, yet logs the client's character
-/// set, so only the layout tells. A dump has that layout too, but always states the table's character set.
-fn is_servers_own_utf8(sql: &[u8]) -> bool {
-    if sql.is_ascii() || str::from_utf8(sql).is_err() {
-        return false;
-    }
+/// a temporary table or a table with a generated key. It writes UTF-8 with backslash escapes, yet logs the
+/// session's settings, so only the layout tells. A dump has that layout too, but always states a character set.
+fn is_servers_own(sql: &[u8]) -> bool {
     let holds = |text: &str| memmem::find(sql, text.as_bytes()).is_some();
     let starts = |text: &str| sql.starts_with(text.as_bytes());
     let has_layout =
         (starts("CREATE TABLE ") || starts("CREATE OR REPLACE TABLE ")) && (holds("` (\n  `") || holds("\" (\n  \""));
-    let is_no_dump = !holds(" DEFAULT CHARSET=")
-        || sql.ends_with(b" START TRANSACTION")
-        || holds("(\n  `my_row_id` bigint unsigned");
-    starts("SAVEPOINT ") || starts("ROLLBACK TO ") || (has_layout && is_no_dump)
+    let is_no_dump = || {
+        !holds(" DEFAULT CHARSET=") || sql.ends_with(b" START TRANSACTION") || holds("(\n  `my_row_id` bigint unsigned")
+    };
+    (starts("SAVEPOINT ") || starts("ROLLBACK TO ") || (has_layout && is_no_dump())) && str::from_utf8(sql).is_ok()
 }

@@ -5,7 +5,7 @@ use super::reader::Reader;
 use super::{AlterTable, Charsets, ColumnEdit, Layout, Partner};
 use crate::change::TableName;
 use crate::error::{Error, Result};
-use crate::schema::lex::Cursor;
+use crate::schema::lex::{Cursor, unreadable};
 
 impl AlterTable {
     fn of(name: TableName) -> Self {
@@ -43,6 +43,13 @@ impl Reader<'_> {
             if is_last {
                 break;
             }
+        }
+        if let Some(converted) = &alter.layout.convert_to
+            && !alter.layout.defaults.is_empty()
+            && (converted.asks_for_default() || alter.layout.defaults.asks_for_default())
+        {
+            // Servers differ in which of the two wins.
+            self.note(Err(unreadable("it sets two character sets, and one of them is DEFAULT")));
         }
         let fills_rows =
             |edit: &ColumnEdit| matches!(edit, ColumnEdit::Add { column, .. } if column.has_volatile_default);

@@ -63,13 +63,21 @@ struct Run {
 struct Listed {
     collation: String,
     columns: Vec<Column>,
-    /// Each column's exact type, collation, default and the like.
+    /// Each column's exact type, collation, default and the like, and then the foreign keys.
     details: Vec<String>,
     hidden_columns: usize,
 }
 
 fn text_at(row: &Row, index: usize) -> Option<String> {
     row.get::<Option<Vec<u8>>, _>(index).unwrap().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// A listing of the binlog puts `use db; ` and some settings in front of a statement.
+fn without_preamble(mut info: Vec<u8>) -> Vec<u8> {
+    while info.starts_with(b"use ") || info.starts_with(b"set ") {
+        info.drain(..memchr::memchr(b';', &info).unwrap() + 2);
+    }
+    info
 }
 
 impl Run {
@@ -81,8 +89,8 @@ impl Run {
             source.query_first("SELECT VERSION(), @@collation_server").await.unwrap().unwrap();
         let version =
             name.split(['.', '-']).take(3).fold(0, |number, part| number * 100 + part.parse::<u32>().unwrap());
-        source.query_drop("SET binlog_format=ROW").await.unwrap();
-        target.query_drop("SET sql_log_bin=0").await.unwrap();
+        source.query_drop("SET binlog_format=ROW, foreign_key_checks=0").await.unwrap();
+        target.query_drop("SET sql_log_bin=0, foreign_key_checks=0").await.unwrap();
         catalog.query_drop("SET NAMES utf8mb4, character_set_results=binary").await.unwrap();
         let server = ServerKind { mariadb: name.contains("MariaDB"), version, lower_case_names: false };
         let server_collation = server_collation.replace("utf8_", "utf8mb3_");
@@ -128,15 +136,19 @@ impl Run {
         let start: Row = self.catalog.query_first(status).await.unwrap().expect("the server must keep a binlog");
         let charset = Charset::named(&settings.client.as_ref().unwrap().charset);
         let Some(bytes) = charset.encode(&sql) else { return false };
-        if self.source.query_drop(&*bytes).await.is_err() {
-            return false;
+        let is_accepted = self.source.query_drop(&*bytes).await.is_ok();
+        let logged = self.logged_since(&start).await;
+        if is_accepted {
+            println!("USE {session}; {}; {sql};", self.session_sql(&settings));
+            for sql in logged {
+                self.follow(Statement { sql, database: session.to_owned(), settings: settings.clone() }).await;
+            }
+            self.compare().await;
+        } else if !logged.is_empty() {
+            // A statement that fails half done, as CREATE OR REPLACE can, is logged with its error code.
+            self.clear().await;
         }
-        println!("USE {session}; {}; {sql};", self.session_sql(&settings));
-        for logged in self.logged_since(&start).await {
-            self.follow(Statement { sql: logged, database: session.to_owned(), settings: settings.clone() }).await;
-        }
-        self.compare().await;
-        true
+        is_accepted
     }
 
     fn session_sql(&self, settings: &Settings) -> String {
@@ -152,22 +164,20 @@ impl Run {
         sql
     }
 
-    /// This test's statements, without the `use db; ` that the listing puts in front.
+    /// This test's statements.
     async fn logged_since(&mut self, start: &Row) -> Vec<Vec<u8>> {
         let sql = format!("SHOW BINLOG EVENTS IN '{}' FROM {}", text_at(start, 0).unwrap(), text_at(start, 1).unwrap());
         let events: Vec<Row> = self.catalog.query(sql).await.unwrap();
         let queries = events.iter().filter(|event| text_at(event, 2).as_deref() == Some("Query"));
-        let ours = queries.filter(|event| text_at(event, 5).unwrap().contains("schema_test_"));
-        let without_use = |info: Vec<u8>| match info.iter().position(|&byte| byte == b';') {
-            Some(end) if info.starts_with(b"use ") => info[end + 2..].to_vec(),
-            _ => info,
-        };
+        // An ALTER DATABASE is listed without its default database.
+        let is_ours = |info: String| info.contains("schema_test_") || info.contains("ALTER DATABASE  ");
+        let ours = queries.filter(|event| is_ours(text_at(event, 5).unwrap()));
         // The listing also appends the transaction's number.
         let without_xid = |mut info: Vec<u8>| {
             info.truncate(memchr::memmem::rfind(&info, b" /* xid=").unwrap_or(info.len()));
             info
         };
-        ours.map(|event| without_xid(without_use(event.get(5).unwrap()))).collect()
+        ours.map(|event| without_xid(without_preamble(event.get(5).unwrap()))).collect()
     }
 
     async fn follow(&mut self, statement: Statement) {
@@ -223,6 +233,11 @@ impl Run {
                 generated: extra.contains("VIRTUAL GENERATED") || extra.contains("STORED GENERATED"),
             });
             table.details.push(format!("{:?}", (3..9).map(|index| text_at(&row, index)).collect::<Vec<_>>()));
+        }
+        let fields = "COLUMN_NAME, CONSTRAINT_NAME, REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME";
+        for (name, row) in rows(fields, "KEY_COLUMN_USAGE", "AND REFERENCED_TABLE_NAME IS NOT NULL ORDER BY 3").await {
+            let key: Vec<_> = (2..6).map(|index| text_at(&row, index).unwrap().replace("_copy", "")).collect();
+            tables.entry(name).or_default().details.push(key.join(" "));
         }
         let hidden = "AND (COLUMN_NAME IS NULL OR INDEX_TYPE = 'HASH' AND SEQ_IN_INDEX = 1)";
         for (name, _) in rows("INDEX_NAME", "STATISTICS", hidden).await {

@@ -53,6 +53,8 @@ impl Generator<'_> {
             13 => format!("RENAME TABLE {old} TO {new}, {second} TO {old}"),
             14 => format!("ALTER DATABASE {} {}", self.sometimes(2, database), self.charset_option()),
             15 => format!("CREATE UNIQUE INDEX i{} ON {old} ({})", self.rng.u16(..), self.key_part(&known)),
+            // MariaDB 10.11 leaves the old table behind when it copies and renames one with such a name.
+            16 if self.server.mariadb && !known.table.is_ascii() => format!("ALTER TABLE {old} RENAME {new}"),
             16 => format!("ALTER TABLE {old} {}, RENAME {} {new}", self.clause(&known), self.pick("TO|AS|")),
             17 if self.rng.u8(..4) == 0 => format!("DROP DATABASE {database}"),
             17 => format!("TRUNCATE {old}"),
@@ -62,6 +64,15 @@ impl Generator<'_> {
                 format!("ALTER TABLE {old} CHANGE {a} {b} {}, CHANGE {b} {a} {}", self.kind(), self.kind())
             }
             20 | 21 => format!("CREATE DATABASE IF NOT EXISTS {database} {}", self.maybe(2, Self::charset_option)),
+            22 | 23 => {
+                let (column, parent) = (self.pick("p|q"), self.spell(&other, &known.database));
+                let key = format!("ADD FOREIGN KEY ({column}) REFERENCES {parent} (p)");
+                format!("ALTER TABLE {old} ADD {column} INT UNIQUE, {key}")
+            }
+            24 if !self.conversion_garbles_labels(&known) => {
+                format!("ALTER TABLE {old} {} CHARACTER SET DEFAULT", self.pick("CONVERT TO|DEFAULT"))
+            }
+            25 => format!("ALTER TABLE {old} DROP FOREIGN KEY `{}_ibfk_1`", known.table),
             _ => format!("ALTER TABLE {old} {}", self.list(4, |generator| generator.clause(&known))),
         }
     }
@@ -74,17 +85,27 @@ impl Generator<'_> {
             _ => String::new(),
         };
         let noise = self.sometimes(2, "COLUMN");
-        match self.rng.u8(..16) {
+        let clause = match self.rng.u8(..16) {
             0..5 => format!("ADD {noise} {} {} {place}", self.mariadb_only("IF NOT EXISTS"), self.column()),
             5..7 => format!("DROP {noise} {if_exists} {old}"),
             7..9 => format!("MODIFY {noise} {if_exists} {old} {} {place}", self.kind()),
             9..11 => format!("CHANGE {noise} {if_exists} {old} {} {place}", self.column()),
             11 => format!("RENAME COLUMN {if_exists} {old} TO {}", self.pick(COLUMNS)),
-            12 => format!("CONVERT TO CHARACTER SET {}", self.charset_or_default()),
-            13 => self.charset_option(),
+            12 if !self.conversion_garbles_labels(table) => format!("CONVERT TO CHARACTER SET {}", self.pick(CHARSETS)),
+            13 => self.charset_option().replace("SET = DEFAULT", "SET gbk").replace("SET  DEFAULT", "SET gbk"),
             14 => format!("ADD UNIQUE ({})", self.key_part(table)),
             _ => self.pick("ENGINE=InnoDB|COMMENT 'DROP a'|ALGORITHM=COPY|FORCE").to_owned(),
-        }
+        };
+        // Next to a generated key, a BIGINT that comes FIRST pauses.
+        let has_generated_key =
+            self.history.table(table).is_some_and(|table| table.column_index("my_row_id").is_some());
+        let is_bigint = ["BIGINT", "INT8", "SERIAL"].iter().any(|name| clause.contains(name));
+        if has_generated_key && is_bigint { clause.trim_end_matches("FIRST").to_owned() } else { clause }
+    }
+
+    /// A server may read the labels' old bytes in the new character set.
+    fn conversion_garbles_labels(&self, table: &TableName) -> bool {
+        self.history.table(table).is_some_and(|table| table.columns.iter().any(|column| column.kind.labels().is_some()))
     }
 
     fn key_part(&mut self, table: &TableName) -> String {

@@ -129,6 +129,14 @@ fn the_server_writes_utf8_under_any_client() {
 }
 
 #[test]
+fn the_server_writes_backslash_escapes_under_any_mode() {
+    let mut source = Source::new(MYSQL_84, &[]);
+    source.settings.sql_mode = NO_BACKSLASH_ESCAPES;
+    let ddls = source.ddls("CREATE TABLE `t` (\n  `e` enum('a\\\\b') DEFAULT NULL\n) START TRANSACTION");
+    assert_eq!((ddls[0].settings.sql_mode, source.kind("t", 0)), (0, enumeration(&["a\\b"])));
+}
+
+#[test]
 fn a_name_that_cannot_be_decoded_pauses_where_it_could_be_mapped() {
     let mut source = Source::new(MYSQL_84, &[]);
     source.settings.client = collation("dec8_bin");

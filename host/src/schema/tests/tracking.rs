@@ -36,6 +36,14 @@ fn clauses_find_old_names_and_place_by_new_ones() {
 }
 
 #[test]
+fn a_generated_key_stays_in_front() {
+    let create = "CREATE TABLE t (my_row_id bigint unsigned NOT NULL AUTO_INCREMENT /*!80023 INVISIBLE */, a INT)";
+    let mut source = Source::new(MYSQL_84, &[create, "ALTER TABLE t ADD b INT FIRST, ADD c INT AFTER b"]);
+    assert_eq!(source.columns("t"), "my_row_id b c a");
+    assert!(source.pauses("ALTER TABLE t ADD d BIGINT FIRST", "visibility"));
+}
+
+#[test]
 fn partition_names_are_not_clauses() {
     let mut source = Source::new(MYSQL_84, &["CREATE TABLE t (a INT)"]);
     assert!(source.run("ALTER TABLE t DROP PARTITION p0, modify, charset").revisions.is_empty());
@@ -79,6 +87,7 @@ fn mariadb_modes_change_type_names() {
 fn a_definition_that_cannot_be_known_leaves_the_history() {
     for (sql, cause) in [
         ("ALTER TABLE t ADD b WIDGET", "`widget` is unknown"),
+        ("ALTER TABLE t CHARSET DEFAULT, CONVERT TO CHARSET gbk", "two character sets"),
         ("ALTER TABLE t DROP b", "column `b`"),
         ("ALTER TABLE t ADD SYSTEM VERSIONING", "system-versioned"),
         ("CREATE OR REPLACE TABLE t (a INT) WITH SYSTEM VERSIONING", "system-versioned"),
