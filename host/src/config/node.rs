@@ -38,9 +38,17 @@ impl<'a> Document<'a> {
         let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         let mut document = Self { path, line_starts, root: DeValue::Boolean(false), environment };
         let root = DeTable::parse(text).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            let line = text.split('\n').nth(document.line(offset) - 1).unwrap_or_default();
+            let help = match line.chars().find(|c| "\u{A0}\u{200B}\u{3000}“”‘’".contains(*c)) {
+                Some(pasted) => {
+                    format!("the line has U+{:04X}; retype it with plain spaces and quotes", u32::from(pasted))
+                }
+                None => "put text in quotes ('single' ones if it has a backslash), and give each key once".to_owned(),
+            };
             Error::usage(format!("invalid TOML: {}", printable(error.message())))
-                .about(document.place(error.span().map_or(0, |span| span.start)))
-                .help("put text in straight quotes ('single' ones if it has a backslash), and give each key once")
+                .about(document.place(offset))
+                .help(help)
         })?;
         document.root = DeValue::Table(root.into_inner());
         Ok(document)
@@ -51,7 +59,11 @@ impl<'a> Document<'a> {
     }
 
     fn place(&self, offset: usize) -> String {
-        format!("{}:{}", shown_path(self.path), self.line_starts.partition_point(|&start| start <= offset))
+        format!("{}:{}", shown_path(self.path), self.line(offset))
+    }
+
+    fn line(&self, offset: usize) -> usize {
+        self.line_starts.partition_point(|&start| start <= offset)
     }
 }
 

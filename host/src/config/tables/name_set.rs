@@ -24,11 +24,15 @@ pub struct NameSet {
     automaton: DFA,
     /// What this set's regex expects between the two names.
     boundary: u8,
+    /// What every member starts with, which settles most questions at once.
+    prefix: String,
 }
 
 impl NameSet {
     pub fn of(pattern: &Pattern) -> Result<Self> {
-        Self::new(&format!(r"{}\x00{}", pattern.database.regex(), pattern.table.regex()), BOUNDARY)
+        let Pattern { database, table } = pattern;
+        let prefix = database.exact().map_or_else(|| database.prefix(), |exact| format!("{exact}\0{}", table.prefix()));
+        Ok(Self { prefix, ..Self::new(&format!(r"{}\x00{}", database.regex(), table.regex()), BOUNDARY)? })
     }
 
     pub fn of_database(database: &str) -> Result<Self> {
@@ -61,12 +65,18 @@ impl NameSet {
         let config =
             DFA::config().match_kind(MatchKind::All).cache_capacity(16 << 20).minimum_cache_clear_count(Some(0));
         let automaton = DFA::builder().configure(config).build_from_nfa(nfa.clone()).map_err(|_| too_intricate())?;
-        Ok(Self { matcher: PikeVM::new_from_nfa(nfa).map_err(|_| too_intricate())?, automaton, boundary })
+        Ok(Self {
+            matcher: PikeVM::new_from_nfa(nfa).map_err(|_| too_intricate())?,
+            automaton,
+            boundary,
+            prefix: String::new(),
+        })
     }
 
     pub fn contains(&self, name: &TableName) -> bool {
         let text = [name.database.as_bytes(), &[self.boundary], name.table.as_bytes()].concat();
-        self.matcher.is_match(&mut self.matcher.create_cache(), Input::new(&text).anchored(Anchored::Yes))
+        text.starts_with(self.prefix.as_bytes())
+            && self.matcher.is_match(&mut self.matcher.create_cache(), Input::new(&text).anchored(Anchored::Yes))
     }
 }
 
@@ -81,6 +91,10 @@ struct Walker<'a> {
 pub fn example(inside: &[&NameSet], outside: &[&NameSet]) -> Result<Option<TableName>> {
     static ANY_NAME: std::sync::LazyLock<Result<NameSet>> =
         std::sync::LazyLock::new(|| NameSet::new(r"[^\x00]+\x00[^\x00]+", BOUNDARY));
+    let longest = inside.iter().map(|set| set.prefix.as_str()).max_by_key(|prefix| prefix.len()).unwrap_or_default();
+    if !inside.iter().all(|set| longest.starts_with(&set.prefix)) {
+        return Ok(None);
+    }
     let inside = inside.iter().copied().chain([ANY_NAME.as_ref().map_err(Error::clone)?]);
     let sets = inside.map(|set| (set, true)).chain(outside.iter().map(|&set| (set, false)));
     let mut walkers: Vec<_> =

@@ -96,6 +96,11 @@ impl Part {
         self.0.iter().map(|token| token.char()).collect()
     }
 
+    /// The text before the first wildcard.
+    pub fn prefix(&self) -> String {
+        self.0.iter().map_while(|token| token.char()).collect()
+    }
+
     pub fn wildcards(&self) -> impl Iterator<Item = Token> {
         self.0.iter().copied().filter(|token| token.char().is_none())
     }
@@ -107,7 +112,7 @@ impl Part {
 
     /// What lies in the place of the only wildcard of `name`.
     pub fn capture<'a>(&self, name: &'a str) -> Option<&'a str> {
-        let rest = self.0.iter().map_while(|token| token.char()).try_fold(name, |rest, c| rest.strip_prefix(c))?;
+        let rest = name.strip_prefix(&self.prefix())?;
         self.0.iter().rev().map_while(|token| token.char()).try_fold(rest, |rest, c| rest.strip_suffix(c))
     }
 

@@ -47,6 +47,8 @@ fn mistakes_are_placed_and_never_quoted() {
     assert_refused(parse("[pipeline.p]"), "the nearest valid key is `pipelines`");
     assert_refused(with("x = \"hunter2"), "etc/lontra.toml:2: invalid TOML");
     assert_refused(with("x = hunter2"), "invalid TOML");
+    assert_refused(with("lanes\u{A0}= 2"), "the line has U+00A0");
+    assert_refused(with("ddl = “apply”"), "the line has U+201C");
     assert_refused(with(r#"x = "\hunter2""#), "invalid TOML");
     assert_refused(with_entry("plugins = [{ use = 'mask', config = 'hunter2' }]"), "`config` has a value that it");
     assert_refused(with_entry("plugins = [{ use = 'mask', path = 'a.wasm' }]"), "FILE.wasm");
