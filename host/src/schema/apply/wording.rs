@@ -98,6 +98,8 @@ impl Step<'_> {
             }
             Patch::OptionsStart if charsets.charset.is_some() || charsets.charset_name().is_some() => None,
             Patch::OptionsStart => Some(format!(") {}", charset_clause(&inherited()?))),
+            // MariaDB takes the database's character set, but not its collation.
+            Patch::DefaultCharset if self.statement.settings.server_kind.mariadb => Some(quote(&inherited()?.charset)),
             Patch::DefaultCharset => Some(charset_and_collation(&inherited()?)),
         }
     }

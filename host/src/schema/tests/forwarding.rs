@@ -32,7 +32,7 @@ fn a_new_table_takes_the_source_databases_defaults() {
     let mut source = Source::new(MARIADB, &[]);
     for (options, forwarded) in [
         ("ENGINE=InnoDB START TRANSACTION", format!("{DEFAULTS} ENGINE=InnoDB")),
-        ("CHARSET=DEFAULT", "CHARSET=`latin1` COLLATE `latin1_bin`".to_owned()),
+        ("CHARSET=DEFAULT", "CHARSET=`latin1`".to_owned()),
         ("CHARSET utf8mb4", "CHARSET utf8mb4".to_owned()),
         ("COLLATE gbk_bin", "COLLATE gbk_bin".to_owned()),
         ("COLLATE DEFAULT", "CHARACTER SET `latin1` COLLATE DEFAULT".to_owned()),

@@ -102,7 +102,7 @@ fn sql_mode_decides_quotes_and_escapes() {
 
 #[test]
 fn a_trail_byte_is_neither_a_backslash_nor_a_backtick() {
-    let cases: [(&str, &[u8], &str, &[u8], &str); 3] = [
+    let cases = [
         ("gbk_bin", b"\x95\x60", "昤", b"\x95\x5C", "昞"),
         ("sjis_bin", b"\x83\x60", "チ", b"\x95\x5C", "表"),
         ("big5_bin", b"\xB1\x60", "常", b"\xB3\x5C", "許"),
@@ -110,6 +110,7 @@ fn a_trail_byte_is_neither_a_backslash_nor_a_backtick() {
     for (client, name, name_text, label, label_text) in cases {
         let mut source = Source::new(MYSQL_84, &[]);
         source.settings.client = collation(client);
+        let (name, label) = (name.as_slice(), label.as_slice());
         let rest = [b" (", name, b" ENUM('", label, b"'), b INT) CHARSET utf8mb4"].concat();
         let ddls = source.ddls([b"CREATE TABLE `", name, b"`", &rest].concat());
         assert_eq!(source.columns(name_text), format!("{name_text} b"));
