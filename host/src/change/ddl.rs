@@ -22,6 +22,8 @@ pub struct Settings {
     pub server: Option<Collation>,
     pub utf8mb4_default: Option<Collation>,
     pub time_zone: Option<String>,
+    /// If `time_zone` is `SYSTEM`, the offsets that tell which zone that is.
+    pub system_offsets: Vec<i64>,
     /// Microseconds since the Unix epoch.
     pub timestamp: u64,
     pub foreign_key_checks: bool,
@@ -43,6 +45,8 @@ pub struct ServerKind {
     pub mariadb: bool,
     /// As in a version comment: 80402 is 8.4.2.
     pub version: u32,
+    /// `lower_case_table_names = 1`: database and table names are in lower case, however a statement spells them.
+    pub lower_case_names: bool,
 }
 
 /// One statement for the target, with every name qualified and renamed.
@@ -55,6 +59,8 @@ pub struct Ddl {
     pub tables: Vec<TableName>,
     /// The target database that it makes, changes or drops.
     pub database: Option<String>,
+    /// It drops `database`, and so is left out while that still holds anything of somebody else's.
+    pub drops_database: bool,
     /// It can move data while it leaves every definition as it was, as a swap does, so only the rows
     /// tell whether it has run.
     pub moves_rows_only: bool,

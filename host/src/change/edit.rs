@@ -27,12 +27,22 @@ pub enum Origin {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Edit {
-    Insert { after: Row },
+    Insert {
+        after: Row,
+    },
     /// A cell that is absent from `after` did not change.
-    Update { before: Row, after: Row },
-    Delete { before: Row },
+    Update {
+        before: Row,
+        after: Row,
+    },
+    Delete {
+        before: Row,
+    },
     /// A delete merged with a later insert, and written as those two.
-    Replace { before: Row, after: Row },
+    Replace {
+        before: Row,
+        after: Row,
+    },
 }
 
 impl Edit {

@@ -100,6 +100,10 @@ impl Row {
         (0..self.width()).map(|column| self.cell(column))
     }
 
+    pub fn has_json_diff(&self) -> bool {
+        self.slots.iter().any(|slot| matches!(slot.content, Content::JsonDiff))
+    }
+
     /// The heap bytes that it keeps alive.
     pub fn weight(&self) -> usize {
         self.event.len() + self.overlay.len() + size_of_val(self.slots.as_slice())

@@ -1,9 +1,11 @@
 //! Table definitions, as far as rows need them. Keys come from the target.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::Value;
 use crate::error::printable;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -61,26 +63,99 @@ impl Column {
 /// What a row image needs beyond its table map, which gives the lengths.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ColumnType {
-    Int { bytes: u8, unsigned: bool },
+    Int {
+        bytes: u8,
+        unsigned: bool,
+    },
     Float,
     Double,
-    Decimal { precision: u8, scale: u8 },
-    Bit { bits: u8 },
+    Decimal {
+        precision: u8,
+        scale: u8,
+    },
+    Bit {
+        bits: u8,
+    },
     Year,
     Date,
-    Time { fsp: u8 },
-    DateTime { fsp: u8 },
-    Timestamp { fsp: u8 },
+    Time {
+        fsp: u8,
+    },
+    DateTime {
+        fsp: u8,
+    },
+    Timestamp {
+        fsp: u8,
+    },
     /// CHAR, VARCHAR and TEXT. `charset` is MySQL's name for it, with `utf8` spelled `utf8mb3`.
-    Text { charset: String },
+    Text {
+        charset: String,
+    },
     /// BINARY, VARBINARY and BLOB.
     Binary,
-    Enum { labels: Vec<String> },
-    Set { labels: Vec<String> },
+    Enum {
+        labels: Vec<String>,
+    },
+    Set {
+        labels: Vec<String>,
+    },
     /// MySQL's binary JSON. MariaDB's JSON is `Text`.
     Json,
     Geometry,
     Vector,
     /// MariaDB's UUID, INET4 and INET6, which are logged as BINARY(n).
-    Packed { name: String },
+    Packed {
+        name: String,
+    },
+}
+
+impl ColumnType {
+    pub fn labels(&self) -> Option<&[String]> {
+        match self {
+            ColumnType::Enum { labels } | ColumnType::Set { labels } => Some(labels),
+            _ => None,
+        }
+    }
+
+    /// An ENUM's label or a SET's labels, as MySQL prints them. `None` if the definition lacks a member.
+    pub fn member_text(&self, value: Value<'_>) -> Option<Cow<'_, str>> {
+        match (self, value) {
+            (ColumnType::Enum { .. }, Value::Enum(0)) => Some("".into()),
+            (ColumnType::Enum { labels }, Value::Enum(number)) => labels.get(number as usize - 1).map(Cow::from),
+            (ColumnType::Set { labels }, Value::Set(members)) if members.unbounded_shr(labels.len() as u32) == 0 => {
+                let held = labels.iter().zip(0..u64::BITS).filter(|(_, place)| members >> place & 1 == 1);
+                Some(held.map(|(label, _)| label.as_str()).collect::<Vec<_>>().join(",").into())
+            }
+            _ => None,
+        }
+    }
+
+    /// A server's catalog prints a four-byte character in a label as `?`.
+    pub fn same_label(one: &str, other: &str) -> bool {
+        let printed = |c: char| if c.len_utf8() == 4 { '?' } else { c };
+        one.chars().map(printed).eq(other.chars().map(printed))
+    }
+}
+
+/// For messages only: it leaves out lengths and labels.
+impl fmt::Display for ColumnType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            ColumnType::Int { bytes, unsigned } => {
+                let size = ["TINY", "SMALL", "MEDIUM", ""].get(usize::from(*bytes).wrapping_sub(1)).unwrap_or(&"BIG");
+                write!(f, "{size}INT{}", if *unsigned { " UNSIGNED" } else { "" })
+            }
+            ColumnType::Decimal { precision, scale } => write!(f, "DECIMAL({precision},{scale})"),
+            ColumnType::Bit { bits } => write!(f, "BIT({bits})"),
+            ColumnType::Time { fsp } => write!(f, "TIME({fsp})"),
+            ColumnType::DateTime { fsp } => write!(f, "DATETIME({fsp})"),
+            ColumnType::Timestamp { fsp } => write!(f, "TIMESTAMP({fsp})"),
+            ColumnType::Text { charset } => write!(f, "{charset} text"),
+            ColumnType::Binary => f.write_str("binary string"),
+            ColumnType::Enum { .. } => f.write_str("ENUM"),
+            ColumnType::Set { .. } => f.write_str("SET"),
+            ColumnType::Packed { name } => f.write_str(&name.to_uppercase()),
+            simple => f.write_str(&format!("{simple:?}").to_uppercase()),
+        }
+    }
 }

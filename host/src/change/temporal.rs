@@ -45,7 +45,11 @@ fn split_fraction(field: u64, len: usize, whole: usize, fsp: u8) -> Option<(u64,
 
 impl Date {
     fn new(year: u64, month: u64, day: u64) -> Option<Self> {
-        (year <= 9999 && month <= 12 && day <= 31).then_some(Self { year: year as u16, month: month as u8, day: day as u8 })
+        (year <= 9999 && month <= 12 && day <= 31).then_some(Self {
+            year: year as u16,
+            month: month as u8,
+            day: day as u8,
+        })
     }
 
     pub fn from_binlog(bytes: &[u8]) -> Option<Self> {

@@ -13,13 +13,22 @@ pub enum Encoding {
     Unsigned,
     Float,
     Double,
-    Decimal { precision: u8, scale: u8 },
+    Decimal {
+        precision: u8,
+        scale: u8,
+    },
     Bit,
     Year,
     Date,
-    Time { fsp: u8 },
-    DateTime { fsp: u8 },
-    Timestamp { fsp: u8 },
+    Time {
+        fsp: u8,
+    },
+    DateTime {
+        fsp: u8,
+    },
+    Timestamp {
+        fsp: u8,
+    },
     /// The three formats of tables made before MySQL 5.6.
     OldTime,
     OldDateTime,
@@ -29,7 +38,9 @@ pub enum Encoding {
     /// A plugin's text, whatever the column's type: the target converts it.
     Utf8,
     /// The binlog drops the trailing zeros of a BINARY(`width`). The other binary types have width 0.
-    Binary { width: u8 },
+    Binary {
+        width: u8,
+    },
     Enum,
     Set,
     Json,
@@ -58,7 +69,10 @@ pub enum Value<'a> {
     Text(&'a [u8]),
     Utf8(&'a [u8]),
     /// The value is `bytes` followed by `zeros` zero bytes.
-    Binary { bytes: &'a [u8], zeros: usize },
+    Binary {
+        bytes: &'a [u8],
+        zeros: usize,
+    },
     /// Counted from 1; 0 is the value that a lax session stores for an unknown label.
     Enum(u64),
     Set(u64),
@@ -102,7 +116,9 @@ impl<'a> Encoded<'a> {
             Encoding::OldTimestamp => Value::DateTime(DateTime::from_unix(little_endian(bytes)?, 0, 0)?),
             Encoding::Text => Value::Text(bytes),
             Encoding::Utf8 => Value::Utf8(bytes),
-            Encoding::Binary { width } => Value::Binary { bytes, zeros: usize::from(width).saturating_sub(bytes.len()) },
+            Encoding::Binary { width } => {
+                Value::Binary { bytes, zeros: usize::from(width).saturating_sub(bytes.len()) }
+            }
             Encoding::Enum => Value::Enum(little_endian(bytes)?),
             Encoding::Set => Value::Set(little_endian(bytes)?),
             Encoding::Json => Value::Json(bytes),

@@ -97,14 +97,8 @@ impl Reader {
                 json::to_text(binary, &mut text)?;
                 out.write_all(text.as_bytes())
             }
-            (Value::Enum(0), ColumnType::Enum { .. }) => Ok(()),
-            (Value::Enum(number), ColumnType::Enum { labels }) => {
-                out.write_all(labels.get(number as usize - 1).ok_or_else(mismatch)?.as_bytes())
-            }
-            (Value::Set(members), ColumnType::Set { labels }) if members.unbounded_shr(labels.len() as u32) == 0 => {
-                let held = labels.iter().zip(0..u64::BITS).filter(|(_, place)| members >> place & 1 == 1);
-                held.enumerate()
-                    .try_for_each(|(nth, (label, _))| write!(out, "{}{label}", if nth == 0 { "" } else { "," }))
+            (Value::Enum(_) | Value::Set(_), kind) => {
+                out.write_all(kind.member_text(value).ok_or_else(mismatch)?.as_bytes())
             }
             _ => return Err(mismatch()),
         };

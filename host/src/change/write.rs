@@ -1,0 +1,86 @@
+//! What the planner hands to a target.
+
+use std::sync::Arc;
+
+use super::{Column, ColumnDetail, Edit, Table};
+
+/// One version of a routed table, matched with its table on the target. Built once, then used for every row.
+#[derive(Debug)]
+pub struct Binding {
+    /// What the rows follow. Its name is the target's, and every column index below is one of its own.
+    pub table: Arc<Table>,
+    /// The target's side of each column.
+    pub columns: Vec<BoundColumn>,
+    /// The columns that identify a row, or none.
+    pub key: Vec<usize>,
+    /// A plugin writes part of the key, so two source rows may arrive with one key. Neither may overwrite the other.
+    pub key_is_computed: bool,
+    /// The name of the index on `key`.
+    pub key_index: String,
+    /// Every unique index, the key's included, and each end of a foreign key.
+    pub constraints: Vec<Constraint>,
+    /// Shared by all tables that foreign keys connect, if any of those keys cascades.
+    pub family: Option<u64>,
+    /// Whether deleting a row reaches its children.
+    pub deletes_cascade: bool,
+    /// The columns whose change reaches a row's children.
+    pub updates_cascade: Vec<usize>,
+    pub transactional: bool,
+}
+
+#[derive(Debug)]
+pub struct BoundColumn {
+    pub column: Column,
+    pub detail: ColumnDetail,
+    /// An ENUM or SET that the target numbers differently.
+    pub by_label: bool,
+}
+
+#[derive(Debug)]
+pub struct Constraint {
+    /// The same at both ends of a foreign key.
+    pub id: u64,
+    pub role: Role,
+    /// The columns that its value depends on.
+    pub columns: Vec<usize>,
+    /// Whether values that are equal on the target always have the same bytes.
+    pub comparable: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Key,
+    Unique,
+    Parent,
+    Child,
+}
+
+/// Changes of one kind to one table, which a target may apply in any order or all at once.
+#[derive(Debug)]
+pub struct Write {
+    pub binding: Arc<Binding>,
+    pub action: Action,
+    pub edits: Vec<Edit>,
+    /// The target must run its foreign keys. All other writes are made with them off.
+    pub cascade: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Action {
+    Delete,
+    /// Sets these columns.
+    Update(Vec<usize>),
+    Insert,
+}
+
+impl Binding {
+    /// Whether the edit's old image names its row by key.
+    pub fn finds_by_key(&self, edit: &Edit) -> bool {
+        !self.key.is_empty() && self.key.iter().all(|&column| edit.old_cell(column).is_known())
+    }
+
+    /// The columns that a statement may assign.
+    pub fn writable(&self) -> impl Iterator<Item = usize> {
+        (0..self.columns.len()).filter(|&column| !self.columns[column].column.generated)
+    }
+}

@@ -1,0 +1,186 @@
+//! The command line.
+
+mod operate;
+mod run;
+
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+use crate::config::{self, Config, Flags, Start};
+use crate::error::{Class, Error, Result};
+use crate::pipeline::Until;
+
+/// Replicates MySQL exactly once, through sandboxed WASM plugins.
+#[derive(Parser)]
+#[command(name = "lontra", version, after_help = "Exit status: 0 done, 1 failed, 2 bad usage or config.")]
+struct Cli {
+    /// The config file
+    #[arg(short, long, global = true, value_name = "FILE", default_value = "lontra.toml")]
+    config: PathBuf,
+    /// Report as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Replicate until stopped
+    Run {
+        #[command(flatten)]
+        selection: Selection,
+        /// Exit once all that the source holds now is applied, and fail where the daemon would pause
+        #[arg(long)]
+        until_caught_up: bool,
+    },
+    /// Check settings, grants, tables and plugins, and print the fix for each finding
+    Check(Selection),
+    /// Show state, position, lag, rates, plugin versions and the last error
+    Status(Selection),
+    /// Let a paused pipeline try again
+    Resume(Selection),
+    /// Show what a pipeline is paused at, or pass over it
+    Skip {
+        /// It may be left out if there is only one
+        pipeline: Option<String>,
+        /// Where it is paused, as `lontra skip` shows it
+        position: Option<String>,
+        #[command(flatten)]
+        inline: Inline,
+    },
+    /// Replace a pipeline's checkpoint, after a restore or a purge
+    Reset {
+        pipeline: String,
+        /// now, earliest, gtid:SET, file:NAME:OFFSET or time:2026-01-31T09:00:00Z
+        #[arg(long, value_name = "START")]
+        to: String,
+        #[command(flatten)]
+        inline: Inline,
+    },
+}
+
+#[derive(Args)]
+struct Selection {
+    /// The pipelines, or else all of them
+    #[arg(value_name = "PIPELINE")]
+    pipelines: Vec<String>,
+    #[command(flatten)]
+    inline: Inline,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "One pipeline, without a config file")]
+struct Inline {
+    /// mysql://USER:PASSWORD@HOST:PORT; repeat it for servers to fail over between
+    #[arg(long, value_name = "URL", requires_all = ["target", "tables"])]
+    source: Vec<String>,
+    /// mysql://USER:PASSWORD@HOST:PORT
+    #[arg(long, value_name = "URL", requires = "source")]
+    target: Option<String>,
+    /// A pattern such as 'shop.*'; it may be repeated
+    #[arg(long, value_name = "PATTERN", requires = "source")]
+    tables: Vec<String>,
+    /// Where to begin if the target has no checkpoint: now, earliest, gtid:SET, file:NAME:OFFSET or time:TIME
+    #[arg(long, requires = "source")]
+    start: Option<String>,
+    /// The name that the target keeps the checkpoint under [default: default]
+    #[arg(long, requires = "source")]
+    name: Option<String>,
+}
+
+fn parse_start(flag: &str, text: &str) -> Result<Start> {
+    text.parse().map_err(|error: Error| error.about(flag))
+}
+
+impl Inline {
+    fn select(self, file: &std::path::Path, names: &[String]) -> Result<Vec<config::Pipeline>> {
+        let Some(target) = self.target else { return Config::load(file)?.select(names) };
+        let start = self.start.map(|text| parse_start("--start", &text)).transpose()?;
+        let name = self.name.unwrap_or_else(|| "default".to_owned());
+        Config::from_flags(Flags { name, source: self.source, target, tables: self.tables, start })?.select(names)
+    }
+
+    fn select_one(self, file: &std::path::Path, name: Option<String>) -> Result<config::Pipeline> {
+        let [only] = self
+            .select(file, name.as_slice())?
+            .try_into()
+            .map_err(|_| Error::usage("the config has several pipelines").help("name the one that you mean"))?;
+        Ok(only)
+    }
+}
+
+/// How a command ends. Whatever went wrong has been printed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Done = 0,
+    Failed = 1,
+    BadUsage = 2,
+}
+
+impl Exit {
+    fn of(error: &Error) -> Self {
+        if error.class == Class::Usage { Exit::BadUsage } else { Exit::Failed }
+    }
+}
+
+fn complain(error: &Error) -> Exit {
+    eprintln!("error: {error}");
+    Exit::of(error)
+}
+
+fn in_pipeline(name: &str, error: Error) -> Error {
+    error.about(format_args!("pipeline `{name}`"))
+}
+
+/// A reader that has gone, such as `head`, is no reason to fail.
+fn say(text: impl std::fmt::Display) {
+    drop(writeln!(std::io::stdout(), "{text}"));
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let filter = EnvFilter::try_from_env("LONTRA_LOG").unwrap_or_else(|_| EnvFilter::new("warn,lontra=info"));
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
+    log.with_ansi(std::io::stderr().is_terminal()).with_writer(std::io::stderr).init();
+    #[cfg(feature = "failpoints")]
+    let _failpoints = fail::FailScenario::setup();
+
+    let runtime = tokio::runtime::Runtime::new().map_err(|error| Error::setup(format!("cannot start: {error}")));
+    let exit = runtime.and_then(|runtime| {
+        let exit = runtime.block_on(cli.execute());
+        // A plugin or a name lookup may still be running, and nothing needs its result.
+        runtime.shutdown_background();
+        exit
+    });
+    ExitCode::from(exit.unwrap_or_else(|error| complain(&error)) as u8)
+}
+
+impl Cli {
+    async fn execute(self) -> Result<Exit> {
+        let (file, json) = (&self.config, self.json);
+        let select = |selection: Selection| selection.inline.select(file, &selection.pipelines);
+        match self.command {
+            Command::Run { selection, until_caught_up } => {
+                run::run(select(selection)?, if until_caught_up { Until::CaughtUp } else { Until::Stopped }).await
+            }
+            Command::Check(selection) => Ok(run::check(select(selection)?, json).await),
+            Command::Status(selection) => Ok(operate::status(&select(selection)?, json).await),
+            Command::Resume(selection) => operate::resume(&select(selection)?, json).await,
+            // A position has a colon, and no pipeline's name does.
+            Command::Skip { pipeline: Some(position), position: None, inline } if position.contains(':') => {
+                operate::skip(&inline.select_one(file, None)?, Some(&position), json).await
+            }
+            Command::Skip { pipeline, position, inline } => {
+                operate::skip(&inline.select_one(file, pipeline)?, position.as_deref(), json).await
+            }
+            Command::Reset { pipeline, to, inline } => {
+                operate::reset(inline.select_one(file, Some(pipeline))?, &parse_start("--to", &to)?, json).await
+            }
+        }
+    }
+}

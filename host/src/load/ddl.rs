@@ -1,0 +1,58 @@
+//! Applies DDL exactly once.
+//!
+//! DDL commits by itself, so it cannot carry a record. Instead the target's fingerprint is saved first. After a
+//! crash, a different fingerprint means that the statement has run, and the same one that it has not or that
+//! it does no harm to run again.
+
+use super::{Loader, failpoint};
+use crate::change::{Ddl, TxnId};
+use crate::error::{Class, Result};
+use crate::schema::Revision;
+use crate::state::DdlProgress;
+use crate::target::Target;
+
+/// One DDL statement of the source. Nothing else runs beside it.
+pub struct Barrier {
+    pub txn: TxnId,
+    pub statement: u32,
+    /// What the target is to run, or why the pipeline must pause here.
+    pub steps: Result<Vec<Ddl>>,
+    pub revisions: Vec<Revision>,
+}
+
+impl<T: Target> Loader<T> {
+    pub async fn define(&mut self, barrier: Barrier) -> Result<()> {
+        let Barrier { txn, statement, steps, revisions } = barrier;
+        let earlier = self.checkpoint.ddl.clone().filter(|ddl| (ddl.txn, ddl.statement) == (txn, statement));
+        let mut progress = earlier.unwrap_or(DdlProgress::at(txn, statement));
+        let steps = match steps {
+            _ if progress.skipped => Vec::new(),
+            Ok(steps) => steps,
+            Err(error) => return self.finish().await.and(Err(error)),
+        };
+        for ddl in steps.iter().skip(progress.step as usize) {
+            let fingerprint = self.target.fingerprint(ddl).await?;
+            if progress.before.take().is_none_or(|before| before == fingerprint) {
+                self.save_ddl(DdlProgress { before: Some(fingerprint), ..progress.clone() }, &[]).await?;
+                failpoint("before-ddl");
+                match self.target.define(ddl).await {
+                    // It did not run, and what the operator now changes by hand must not look as if it had.
+                    Err(error) if error.class != Class::Transient => {
+                        return self.save_ddl(progress, &[]).await.and(Err(error));
+                    }
+                    outcome => outcome?,
+                }
+                failpoint("after-ddl");
+            }
+            progress.step += 1;
+        }
+        self.save_ddl(DdlProgress::at(txn, statement + 1), &revisions).await?;
+        failpoint("after-ddl-recorded");
+        Ok(())
+    }
+
+    async fn save_ddl(&mut self, progress: DdlProgress, revisions: &[Revision]) -> Result<()> {
+        self.checkpoint.ddl = Some(progress);
+        self.save(revisions).await
+    }
+}

@@ -1,0 +1,236 @@
+//! Reads definitions from `information_schema`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use mysql_async::Row;
+use mysql_async::prelude::Queryable;
+
+use super::{Session, classify, quote_name, quote_table, quote_text};
+use crate::change::{Column, ColumnDetail, Described, ForeignKey, IndexPart, Reaction, Table, TableName, UniqueIndex};
+use crate::error::Result;
+use crate::schema::{self, DatabaseDefaults};
+
+const USER_DATABASES: &str = "NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')";
+/// Engines whose writes a rollback does not undo.
+const NOT_TRANSACTIONAL: [&str; 7] = ["MyISAM", "MRG_MyISAM", "Aria", "MEMORY", "CSV", "ARCHIVE", "FEDERATED"];
+
+fn charset_of(collation: &str) -> String {
+    match collation.split('_').next() {
+        Some("utf8") | None => "utf8mb3".to_owned(),
+        Some(charset) => charset.to_owned(),
+    }
+}
+
+/// A column that some servers lack, or that is NULL, reads as empty.
+fn text(row: &Row, column: &str) -> String {
+    row.get_opt::<String, _>(column).and_then(Result::ok).unwrap_or_default()
+}
+
+pub async fn databases(session: &mut Session) -> Result<BTreeMap<String, DatabaseDefaults>> {
+    let sql = format!(
+        "SELECT SCHEMA_NAME, DEFAULT_COLLATION_NAME FROM information_schema.SCHEMATA WHERE SCHEMA_NAME {USER_DATABASES}"
+    );
+    let defaults = |(name, collation): (String, String)| {
+        (name, DatabaseDefaults { charset: charset_of(&collation), collation: Some(collation) })
+    };
+    Ok(session.all(&sql).await?.into_iter().map(defaults).collect())
+}
+
+/// The base tables that the account can see.
+pub async fn table_names(session: &mut Session) -> Result<BTreeSet<TableName>> {
+    let sql = format!(
+        "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES WHERE TABLE_TYPE <> 'VIEW' AND TABLE_SCHEMA {USER_DATABASES}"
+    );
+    Ok(session
+        .all::<(String, String)>(&sql)
+        .await?
+        .into_iter()
+        .map(|(database, table)| TableName { database, table })
+        .collect())
+}
+
+/// Describes those of `names` that exist.
+pub async fn describe<'a>(
+    session: &mut Session,
+    names: impl IntoIterator<Item = &'a TableName>,
+) -> Result<BTreeMap<TableName, Described>> {
+    let mut by_database: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for name in names {
+        by_database.entry(&name.database).or_default().push(&name.table);
+    }
+    let mut described = BTreeMap::new();
+    for (database, tables) in by_database {
+        for tables in tables.chunks(500) {
+            let found = Selection { session, database, tables }.describe().await?;
+            described.extend(found.into_values().map(|table| (table.table.name.clone(), table)));
+        }
+    }
+    Ok(described)
+}
+
+/// Some tables of one database.
+struct Selection<'a> {
+    session: &'a mut Session,
+    database: &'a str,
+    tables: &'a [&'a str],
+}
+
+impl Selection<'_> {
+    /// The selected tables' rows of a view, each with its table's name as it was asked for.
+    async fn rows(&mut self, view: &str, columns: &str, rest: &str) -> Result<Vec<(String, Row)>> {
+        let [schema, table] = match view {
+            "TRIGGERS" => ["EVENT_OBJECT_SCHEMA", "EVENT_OBJECT_TABLE"],
+            _ => ["TABLE_SCHEMA", "TABLE_NAME"],
+        };
+        let names = self.tables.iter().map(|name| quote_text(name)).collect::<Vec<_>>().join(", ");
+        let database = quote_text(self.database);
+        let sql = format!(
+            "SELECT {columns}, {schema} AS db, {table} AS tbl FROM information_schema.{view} \
+             WHERE {schema} = {database} AND {table} IN ({names}) {rest}"
+        );
+        // Some servers compare these names in any letter case, even where tables differ by it.
+        let folds = self.session.kind.lower_case_names;
+        let same = |asked: &str, found: &str| if folds { asked.to_lowercase() == found } else { asked == found };
+        let asked = |row: Row| {
+            let found = text(&row, "tbl");
+            let name = self.tables.iter().find(|name| same(name, &found))?;
+            same(self.database, &text(&row, "db")).then(|| ((*name).to_owned(), row))
+        };
+        Ok(self.session.all(&sql).await?.into_iter().filter_map(asked).collect())
+    }
+
+    async fn describe(mut self) -> Result<BTreeMap<String, Described>> {
+        let mut tables = BTreeMap::new();
+        for (name, row) in self.rows("TABLES", "ENGINE, TABLE_COLLATION", "AND TABLE_TYPE <> 'VIEW'").await? {
+            let table = Table {
+                name: TableName::new(self.database, &name),
+                columns: Vec::new(),
+                charset: charset_of(&text(&row, "TABLE_COLLATION")),
+                hidden_columns: 0,
+            };
+            let transactional =
+                !NOT_TRANSACTIONAL.iter().any(|engine| engine.eq_ignore_ascii_case(&text(&row, "ENGINE")));
+            tables.insert(
+                name,
+                Described {
+                    table,
+                    details: Vec::new(),
+                    unique_indexes: Vec::new(),
+                    triggers: Vec::new(),
+                    transactional,
+                },
+            );
+        }
+        let columns = "COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, IS_NULLABLE, EXTRA";
+        for (name, row) in self.rows("COLUMNS", columns, "ORDER BY ORDINAL_POSITION").await? {
+            if let Some(table) = tables.get_mut(&name) {
+                self.add_column(table, &row)?;
+            }
+        }
+        for (name, row) in self.rows("STATISTICS", "STATISTICS.*", "ORDER BY SEQ_IN_INDEX").await? {
+            if let Some(table) = tables.get_mut(&name) {
+                self.add_index_part(table, &row);
+            }
+        }
+        for (name, row) in self.rows("TRIGGERS", "TRIGGER_NAME", "").await? {
+            if let Some(table) = tables.get_mut(&name) {
+                table.triggers.push(text(&row, "TRIGGER_NAME"));
+            }
+        }
+        Ok(tables)
+    }
+
+    fn add_column(&self, described: &mut Described, row: &Row) -> Result<()> {
+        let collation = Some(text(row, "COLLATION_NAME")).filter(|name| !name.is_empty());
+        let charset = collation.as_deref().map(charset_of);
+        let kind = schema::column_type(&text(row, "COLUMN_TYPE"), charset.as_deref(), self.session.kind);
+        let extra = text(row, "EXTRA").to_uppercase();
+        described.table.columns.push(Column {
+            name: text(row, "COLUMN_NAME"),
+            kind: kind.map_err(|error| error.about(&described.table.name))?,
+            generated: extra.contains("VIRTUAL GENERATED") || extra.contains("STORED GENERATED"),
+        });
+        let nullable = text(row, "IS_NULLABLE") == "YES";
+        described.details.push(ColumnDetail { collation, nullable, self_updating: extra.contains("ON UPDATE") });
+        Ok(())
+    }
+
+    fn add_index_part(&self, described: &mut Described, row: &Row) {
+        let column = Some(text(row, "COLUMN_NAME")).filter(|name| !name.is_empty());
+        let long_unique = self.session.kind.mariadb && text(row, "INDEX_TYPE") == "HASH";
+        described.table.hidden_columns += usize::from(column.is_none() || long_unique);
+        if text(row, "NON_UNIQUE") != "0" {
+            return;
+        }
+        let part = IndexPart { column, prefix: !text(row, "SUB_PART").is_empty() };
+        let name = text(row, "INDEX_NAME");
+        match described.unique_indexes.iter_mut().find(|index| index.name == name) {
+            Some(index) => index.parts.push(part),
+            None => {
+                let visible = text(row, "IS_VISIBLE") != "NO" && text(row, "IGNORED") != "YES";
+                described.unique_indexes.push(UniqueIndex {
+                    primary: name == "PRIMARY",
+                    name,
+                    visible,
+                    parts: vec![part],
+                });
+            }
+        }
+    }
+}
+
+/// The foreign keys that the account can see, if either end lies in a `wanted` database.
+pub async fn foreign_keys(session: &mut Session, wanted: impl Fn(&str) -> bool) -> Result<Vec<ForeignKey>> {
+    let sql = format!(
+        "SELECT TABLE_SCHEMA, TABLE_NAME, CONSTRAINT_NAME, COLUMN_NAME, REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME, \
+         REFERENCED_COLUMN_NAME FROM information_schema.KEY_COLUMN_USAGE \
+         WHERE REFERENCED_TABLE_NAME IS NOT NULL AND TABLE_SCHEMA {USER_DATABASES} ORDER BY ORDINAL_POSITION"
+    );
+    let mut by_child: BTreeMap<TableName, BTreeMap<String, ForeignKey>> = BTreeMap::new();
+    for row in session.all::<Row>(&sql).await? {
+        let child = TableName::new(text(&row, "TABLE_SCHEMA"), text(&row, "TABLE_NAME"));
+        let parent = TableName::new(text(&row, "REFERENCED_TABLE_SCHEMA"), text(&row, "REFERENCED_TABLE_NAME"));
+        if wanted(&child.database) || wanted(&parent.database) {
+            let name = text(&row, "CONSTRAINT_NAME");
+            let key = by_child.entry(child.clone()).or_default().entry(name.clone()).or_insert(ForeignKey {
+                name,
+                child,
+                columns: Vec::new(),
+                parent,
+                parent_columns: Vec::new(),
+                on_delete: Reaction::Refuse,
+                on_update: Reaction::Refuse,
+            });
+            key.columns.push(text(&row, "COLUMN_NAME"));
+            key.parent_columns.push(text(&row, "REFERENCED_COLUMN_NAME"));
+        }
+    }
+    // MariaDB hides the catalog's view of the reactions from an account that only reads.
+    let mut all = Vec::new();
+    for (child, keys) in by_child {
+        let Some(definition) = show_create(session, &format!("TABLE {}", quote_table(&child))).await? else { continue };
+        for key in keys.into_values() {
+            let head = format!("\n  CONSTRAINT {} FOREIGN KEY ", quote_name(&key.name));
+            let line = definition.split_once(&head).and_then(|(_, rest)| rest.lines().next()).unwrap_or_default();
+            let reactions = line.rsplit(')').next().unwrap_or_default();
+            let reaction = |event: &str| match reactions.split_once(event) {
+                Some((_, rest)) if rest.starts_with("CASCADE") => Reaction::Cascade,
+                Some((_, rest)) if rest.starts_with("SET NULL") => Reaction::SetNull,
+                _ => Reaction::Refuse,
+            };
+            all.push(ForeignKey { on_delete: reaction("ON DELETE "), on_update: reaction("ON UPDATE "), ..key });
+        }
+    }
+    Ok(all)
+}
+
+/// The definition of `TABLE name` or `DATABASE name`, if it exists.
+pub async fn show_create(session: &mut Session, object: &str) -> Result<Option<String>> {
+    match session.conn.query_first::<Row, _>(format!("SHOW CREATE {object}")).await {
+        Ok(row) => {
+            Ok(row.and_then(|row| row.get::<Vec<u8>, _>(1)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+        }
+        Err(mysql_async::Error::Server(error)) if matches!(error.code, 1049 | 1146) => Ok(None),
+        Err(error) => Err(classify(error)),
+    }
+}

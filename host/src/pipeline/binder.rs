@@ -1,0 +1,117 @@
+//! Binds each version of a table to the target the first time that it is needed.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::change::{Described, ForeignKey, Table};
+use crate::config::Tables;
+use crate::error::{Error, Result, printable};
+use crate::plan::{self, Bindings, Routed};
+use crate::route::{Route, Router};
+use crate::target::mysql::Inspector;
+
+/// The plugins, which run off the async workers.
+#[derive(Clone)]
+pub struct Plugins(Arc<Mutex<Router>>);
+
+impl Plugins {
+    pub async fn load(tables: Arc<Tables>) -> Result<Self> {
+        blocking(move || Router::new(tables)).await.map(|router| Self(Arc::new(Mutex::new(router))))
+    }
+
+    pub async fn with<T: Send + 'static>(&self, work: impl FnOnce(&mut Router) -> T + Send + 'static) -> T {
+        let router = self.0.clone();
+        blocking(move || work(&mut router.lock().unwrap_or_else(PoisonError::into_inner))).await
+    }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
+
+pub struct Binder {
+    target: Inspector,
+    tables: Arc<Tables>,
+    plugins: Plugins,
+    pub bindings: Arc<Bindings>,
+    /// The target's foreign keys that have an end in one of `databases`.
+    foreign_keys: Vec<ForeignKey>,
+    databases: BTreeSet<String>,
+}
+
+impl Binder {
+    pub fn new(target: Inspector, tables: Arc<Tables>, plugins: Plugins) -> Self {
+        Self { target, tables, plugins, bindings: Arc::default(), foreign_keys: Vec::new(), databases: BTreeSet::new() }
+    }
+
+    /// DDL on one table can change the foreign keys of any other.
+    pub fn forget(&mut self) {
+        self.bindings = Arc::default();
+        self.databases.clear();
+    }
+
+    /// Returns an error for each table that cannot be bound.
+    pub async fn bind(&mut self, sources: Vec<Arc<Table>>) -> Result<Vec<Error>> {
+        let routes = self
+            .plugins
+            .with(|router| sources.into_iter().map(|table| Ok((router.route_of(&table)?, table))).collect::<Vec<_>>());
+        let (mut routed, mut refusals) = (Vec::new(), Vec::new());
+        for route in routes.await {
+            match route {
+                Ok(route) => routed.push(route),
+                Err(error) => refusals.push(error),
+            }
+        }
+        let names: Vec<_> = routed.iter().map(|(route, _)| route.table.name.clone()).collect();
+        let described = self.target.describe(&names).await?;
+        let known = self.databases.len();
+        self.databases.extend(names.into_iter().map(|name| name.database));
+        if self.databases.len() > known {
+            self.foreign_keys = self.read_foreign_keys().await?;
+        }
+        for (route, source) in routed {
+            refusals.extend(self.bind_one(&source, &route, described.get(&route.table.name)).err());
+        }
+        Ok(refusals)
+    }
+
+    /// A family may reach through several databases, and has to be seen whole from the first table on.
+    async fn read_foreign_keys(&mut self) -> Result<Vec<ForeignKey>> {
+        loop {
+            let (keys, known) = (self.target.foreign_keys(&self.databases).await?, self.databases.len());
+            self.databases
+                .extend(keys.iter().flat_map(|key| [key.child.database.clone(), key.parent.database.clone()]));
+            if self.databases.len() == known {
+                return Ok(keys);
+            }
+        }
+    }
+
+    fn bind_one(&mut self, source: &Arc<Table>, route: &Route, described: Option<&Described>) -> Result<()> {
+        let name = &route.table.name;
+        self.target.check_grants(name).map_err(|error| error.about("target"))?;
+        let described = described.ok_or_else(|| missing_table(&source.name, &self.tables))?;
+        let unmapped_parent =
+            |key: &&ForeignKey| key.child == *name && key.cascades() && self.tables.source_of(&key.parent).is_none();
+        if let Some(key) = self.foreign_keys.iter().find(unmapped_parent) {
+            let cause = format!(
+                "the foreign key `{}` of {name} cascades from {}, which is not replicated",
+                printable(&key.name),
+                key.parent
+            );
+            return Err(Error::data(cause).help("map that table as well: the binlog leaves cascades out"));
+        }
+        let Route { table, computed, filtered, allow_triggers } = route;
+        let routed =
+            Routed { source: &source.name, table, computed, filtered: *filtered, allow_triggers: *allow_triggers };
+        let binding = plan::bind(&routed, described, &self.foreign_keys)?;
+        Arc::make_mut(&mut self.bindings).insert(source, &routed, binding);
+        Ok(())
+    }
+}
+
+pub fn missing_table(source: &crate::change::TableName, tables: &Tables) -> Error {
+    let name = tables.follow(source).map_or_else(|| source.clone(), |followed| followed.target);
+    Error::data(format!("the target has no table {name} for {source}, or its account cannot see it"))
+        .help("create the table there and grant the account access to it, or put it in `skip`")
+}

@@ -1,0 +1,125 @@
+//! What is checked before a pipeline runs. Nothing here writes.
+
+use super::binder::{Binder, missing_table};
+use super::survey::survey;
+use super::{Pipeline, resume_from};
+use crate::capture::{Applied, Capture, Source};
+use crate::config::Start;
+use crate::error::{Class, Error, Result};
+use crate::state::{Checkpoint, Stored};
+use crate::target::mysql::{Inspector, Store};
+
+/// A state that the pipeline can go on from, and what stands in its way there.
+pub struct Checked {
+    pub stored: Stored,
+    pub findings: Vec<Error>,
+}
+
+impl Pipeline {
+    async fn look_at_target(&self) -> Result<(Inspector, Option<Stored>)> {
+        let look = async {
+            let mut target = Inspector::open(&self.config.target).await?;
+            target.check_writable().await?;
+            Ok((target, Store::open(&self.config.target, &self.config.name).await?.read().await?))
+        };
+        look.await.map_err(|error| self.blame_target(error))
+    }
+
+    /// Everything that can be found without running.
+    pub async fn check(&self) -> Result<Checked> {
+        let (target, stored) = self.look_at_target().await?;
+        match stored {
+            Some(stored) => self.check_from(target, Origin::Stored(Box::new(stored))).await,
+            None => self.check_from(target, Origin::Start(&self.config.start)).await,
+        }
+    }
+
+    /// The state that a pipeline would have that began at `start`.
+    pub(super) async fn check_start(&self, start: &Start) -> Result<Checked> {
+        let target = Inspector::open(&self.config.target).await.map_err(|error| self.blame_target(error))?;
+        self.check_from(target, Origin::Start(start)).await
+    }
+
+    /// The checks of `run`. A pipeline that has run before meets a table's faults at their position instead, where
+    /// the operator can deal with them, and it waits for a source that is down if it may.
+    pub async fn preflight(&mut self, may_wait: bool) -> Result<(), Vec<Error>> {
+        let (target, stored) = self.look_at_target().await.map_err(|error| vec![error])?;
+        if stored.is_some() {
+            let fault = Source::choose(&self.config.source, None).await.err();
+            fault
+                .filter(|error| !may_wait || error.class != Class::Transient)
+                .map_or(Ok(()), |error| Err(vec![error]))?;
+        } else {
+            let checked =
+                self.check_from(target, Origin::Start(&self.config.start)).await.map_err(|error| vec![error])?;
+            if !checked.findings.is_empty() {
+                return Err(checked.findings);
+            }
+            self.first_state = Some(checked.stored);
+        }
+        self.checked = true;
+        Ok(())
+    }
+
+    async fn check_from(&self, mut target: Inspector, origin: Origin<'_>) -> Result<Checked> {
+        let (endpoints, tables) = (&self.config.source, &self.config.tables);
+        let (mut source, mut stored) = match origin {
+            Origin::Stored(stored) => {
+                let applied =
+                    Applied { position: &stored.checkpoint.progress.position, beyond: &stored.checkpoint.beyond };
+                (Source::choose(endpoints, Some(applied)).await?, *stored)
+            }
+            Origin::Start(start) => {
+                let mut source = Source::choose(endpoints, None).await?;
+                let checkpoint = first_checkpoint(&mut source, start).await?;
+                (source, Stored { checkpoint, ..Stored::default() })
+            }
+        };
+        let at_head = stored.checkpoint.progress.position.covers(&source.head);
+        let survey = survey(&mut source, &mut target, tables, &resume_from(&stored)).await?;
+        stored.definitions.extend(survey.revisions);
+        let resume = resume_from(&stored);
+        let mapped: Vec<_> =
+            resume.history.tables().filter(|table| tables.follow(&table.name).is_some()).cloned().collect();
+        let opened = Capture::open(&source, resume, tables.clone(), 0).await?;
+        opened.identify(&mut stored.checkpoint.progress.position);
+
+        let mut findings = Vec::new();
+        for name in &survey.missing {
+            let granted = tables.follow(name).map_or(Ok(()), |followed| target.check_grants(&followed.target));
+            // Behind the head, the binlog may yet create the table.
+            findings.extend(
+                granted.err().map(|error| self.blame_target(error)).or(at_head.then(|| missing_table(name, tables))),
+            );
+        }
+        for entry in tables.entries().iter().filter(|_| mapped.is_empty() && survey.missing.is_empty()) {
+            tracing::warn!(
+                "`{}` matches no table that the source's account can see",
+                crate::error::printable(&entry.from)
+            );
+        }
+        findings.extend(Binder::new(target, tables.clone(), self.plugins.clone()).bind(mapped).await?);
+        findings.dedup();
+        Ok(Checked { stored, findings })
+    }
+}
+
+enum Origin<'a> {
+    Stored(Box<Stored>),
+    Start(&'a Start),
+}
+
+async fn first_checkpoint(source: &mut Source, start: &Start) -> Result<Checkpoint> {
+    let position = match start {
+        Start::Copy => {
+            return Err(Error::usage("the target has no checkpoint, and this version cannot make the initial copy of `start = \"copy\"`")
+                .help("load the target from a dump and give the dump's position as `start`, or set `start = \"now\"` if the tables are already equal"));
+        }
+        Start::Now => Ok(source.head.clone()),
+        Start::Earliest => source.earliest().await,
+        Start::Gtid(text) => source.at_gtids(text),
+        Start::File { file, offset } => source.at_offset(file, *offset).await,
+        Start::Time(time) => source.at_time(*time).await,
+    };
+    position.map(Checkpoint::starting_at).map_err(|error| source.blame(error))
+}

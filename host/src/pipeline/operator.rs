@@ -1,0 +1,108 @@
+//! What an operator can see and do. All of it goes through the target, so it needs no running daemon.
+
+use serde::Serialize;
+
+use super::Pipeline;
+use crate::change::Obstacle;
+use crate::config::{self, Start};
+use crate::error::{Error, Result, printable};
+use crate::state::{State, Status};
+use crate::target::mysql::Store;
+
+pub struct Operator {
+    name: String,
+    store: Store,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    pub pipeline: String,
+    pub state: State,
+    /// Whether a daemon holds the pipeline.
+    pub daemon: bool,
+    pub position: Option<String>,
+    pub lag_seconds: Option<u64>,
+    pub rows_per_second: u64,
+    pub rows: u64,
+    pub healed: u64,
+    pub plugins: std::collections::BTreeMap<String, String>,
+    pub error: Option<Error>,
+    pub paused_at: Option<String>,
+}
+
+impl Operator {
+    pub async fn connect(config: &config::Pipeline) -> Result<Self> {
+        let store = Store::open(&config.target, &config.name).await;
+        Ok(Self {
+            name: config.name.clone(),
+            store: store.map_err(|error| error.about(format_args!("target {}", config.target)))?,
+        })
+    }
+
+    async fn status(&mut self) -> Result<Status> {
+        if self.store.exists().await? { self.store.status().await } else { Ok(Status::default()) }
+    }
+
+    pub async fn report(&mut self) -> Result<Report> {
+        let position = self.store.read().await?.map(|stored| stored.checkpoint.progress.position);
+        let (status, daemon) = (self.status().await?, self.store.is_leased().await?);
+        let state = match status.state {
+            _ if position.is_none() => State::NotStarted,
+            State::Paused => State::Paused,
+            State::Retrying if daemon => State::Retrying,
+            _ if daemon => State::Running,
+            _ => State::Stopped,
+        };
+        let obstacle = status.fault.as_ref().and_then(|fault| fault.at.as_ref());
+        let paused_for =
+            obstacle.map(|at| (jiff::Timestamp::now().as_second() as u64).saturating_sub(at.txn.time / 1_000_000));
+        Ok(Report {
+            pipeline: self.name.clone(),
+            state,
+            daemon,
+            position: position.map(|position| position.to_string()),
+            lag_seconds: if state == State::Running { Some(status.lag_seconds) } else { paused_for },
+            rows_per_second: if state == State::Running { status.rows_per_second } else { 0 },
+            rows: status.rows,
+            healed: status.healed,
+            plugins: status.plugins,
+            paused_at: obstacle.map(|at| at.txn.place.to_string()),
+            error: status.fault.map(|fault| fault.error),
+        })
+    }
+
+    /// Returns whether it was paused.
+    pub async fn resume(&mut self) -> Result<bool> {
+        let paused = self.status().await?.state == State::Paused;
+        if paused {
+            self.store.amend(|_| {}).await?;
+        }
+        Ok(paused)
+    }
+
+    /// What the pipeline is paused at, and why.
+    pub async fn obstacle(&mut self) -> Result<(Obstacle, Error)> {
+        let status = self.status().await?;
+        let fault = status.fault.filter(|_| status.state == State::Paused);
+        fault.and_then(|fault| Some((*fault.at?, fault.error))).ok_or_else(|| {
+            Error::setup("it is not paused at a transaction, so there is nothing to skip").help("see `lontra status`")
+        })
+    }
+
+    /// `position` proves that the operator has seen what is skipped.
+    pub async fn skip(&mut self, obstacle: &Obstacle, position: &str) -> Result<()> {
+        let place = obstacle.txn.place.to_string();
+        if position.trim() != place {
+            return Err(Error::setup(format!("it is paused at {place}, not at {}", printable(position)))
+                .help(format!("run `lontra skip {}` to see what that holds", self.name)));
+        }
+        self.store.amend(|checkpoint| checkpoint.skip(obstacle)).await
+    }
+
+    /// Replaces the checkpoint and the definitions, and returns the new position.
+    pub async fn reset(&mut self, pipeline: &Pipeline, start: &Start) -> Result<String> {
+        let stored = pipeline.check_start(start).await?.stored;
+        self.store.reset(&stored).await?;
+        Ok(stored.checkpoint.progress.position.to_string())
+    }
+}

@@ -1,0 +1,218 @@
+//! Turns the stream into jobs for the loader: gather, merge, route, plan.
+//!
+//! A batch closes when the loader is ready for it or its share of the budget is spent, never on a timer. So it is
+//! one transaction when the source is quiet, and large under a backlog.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+
+use regex::bytes::Regex;
+use tokio::sync::{mpsc, watch};
+
+use super::binder::{Binder, Plugins};
+use super::session::{Job, Scope, Work};
+use crate::capture::{Definition, Item, Source};
+use crate::change::{Batch, Ddl, Fault};
+use crate::config::{self, DdlPolicy, Endpoint};
+use crate::error::{Error, Result};
+use crate::load::Barrier;
+use crate::mysql::{Session, ZONE_SAMPLES};
+use crate::plan::{Lane, Planner};
+
+const DEFAULT_LANES: usize = 4;
+/// A lane costs a commit, which fewer changes than this do not repay.
+const LEAST_PER_LANE: usize = 500;
+
+/// DDL that converts values or names a date needs a zone's rules, not just its offset at the time.
+static NEEDS_ZONE_RULES: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?i-u)\b(modify|change)\b|['"]\d{4}"#).expect("the pattern is constant"));
+
+/// After a batch fails, its transactions are loaded again in smaller ones, until one fails alone.
+#[derive(Clone, Copy, Default)]
+pub struct Narrowing {
+    size: usize,
+    remaining: usize,
+}
+
+impl Narrowing {
+    pub fn within(txns: usize) -> Self {
+        Self { size: txns.div_ceil(32), remaining: txns }
+    }
+}
+
+pub struct Preparer<'a> {
+    pub config: &'a config::Pipeline,
+    pub source: Endpoint,
+    pub binder: Binder,
+    pub plugins: Plugins,
+    pub narrowing: Narrowing,
+    pub jobs: mpsc::UnboundedSender<Job>,
+    /// The jobs that have been sent and are not done. It never passes two.
+    pub unfinished: &'a watch::Sender<usize>,
+}
+
+impl Preparer<'_> {
+    /// Returns when the stream has ended, or a job has been sent that ends the session.
+    pub async fn run(mut self, mut items: mpsc::Receiver<Item>) {
+        loop {
+            let (batch, next) = self.gather(&mut items).await;
+            let goes_on = self.send_batch(batch).await
+                && match next {
+                    Next::More => true,
+                    Next::End => false,
+                    Next::Item(item) => self.send_item(item).await,
+                };
+            if !goes_on {
+                return;
+            }
+        }
+    }
+
+    async fn gather(&self, items: &mut mpsc::Receiver<Item>) -> (Batch, Next) {
+        let mut batch = Batch::default();
+        while batch.weight < self.config.memory / 4 {
+            tokio::select! {
+                biased;
+                item = items.recv() => match item {
+                    Some(Item::Batch(more)) => batch.append(more),
+                    Some(other) => return (batch, Next::Item(other)),
+                    None => return (batch, Next::End),
+                },
+                () = self.until_at_most(0), if batch.progress.is_some() => break,
+            }
+        }
+        (batch, Next::More)
+    }
+
+    async fn until_at_most(&self, jobs: usize) {
+        // The sender outlives this wait, so it cannot fail.
+        drop(self.unfinished.subscribe().wait_for(|&unfinished| unfinished <= jobs).await);
+    }
+
+    /// Returns whether more may follow.
+    async fn send(&self, scope: Scope, work: Result<Work>) -> bool {
+        let goes_on = work.is_ok();
+        self.unfinished.send_modify(|unfinished| *unfinished += 1);
+        let sent = self.jobs.send(Job { scope, work }).is_ok();
+        self.until_at_most(1).await;
+        goes_on && sent
+    }
+
+    async fn send_batch(&mut self, batch: Batch) -> bool {
+        let Narrowing { size, remaining } = self.narrowing;
+        self.narrowing.remaining = remaining.saturating_sub(batch.txns.len());
+        // One lane, so that nothing after the failing transaction is applied.
+        let (parts, lanes) = if remaining > 0 {
+            (batch.split(size), 1)
+        } else {
+            (vec![batch], self.config.lanes.unwrap_or(DEFAULT_LANES))
+        };
+        for mut part in parts.into_iter().filter(|part| part.progress.is_some() || !part.txns.is_empty()) {
+            let (scope, progress) = (Scope::of(&part), part.progress.take());
+            let work = self.plan(part, lanes).await.map(|lanes| Work::Lanes(lanes, progress));
+            if !self.send(scope, work).await {
+                return false;
+            }
+        }
+        true
+    }
+
+    async fn plan(&mut self, batch: Batch, lanes: usize) -> Result<Vec<Lane>> {
+        if batch.txns.is_empty() {
+            return Ok(Vec::new());
+        }
+        let unbound =
+            batch.changes.iter().map(|change| &change.table).filter(|table| !self.binder.bindings.contains(table));
+        let unbound: BTreeMap<_, _> = unbound.map(|table| (Arc::as_ptr(table).addr(), table)).collect();
+        if !unbound.is_empty()
+            && let Some(refusal) = self.binder.bind(unbound.into_values().cloned().collect()).await?.pop()
+        {
+            return Err(refusal);
+        }
+        let bindings = self.binder.bindings.clone();
+        let planned = self.plugins.with(move |router| {
+            let mut planner = Planner::new(&bindings, &batch.txns);
+            let routed = router.apply(planner.merge_early(batch.changes)).map_err(|fault| fault.error)?;
+            Ok(planner.plan(routed, lanes, LEAST_PER_LANE))
+        });
+        planned.await
+    }
+
+    async fn send_item(&mut self, item: Item) -> bool {
+        match item {
+            Item::Batch(batch) => self.send_batch(batch).await,
+            Item::Fragment(mut batch) => {
+                let (mut scope, progress) = (Scope::of(&batch), batch.progress.take());
+                scope.holds.push("and more: these are the counts of one part of a huge transaction".to_owned());
+                let work = self
+                    .plan(batch, 1)
+                    .await
+                    .map(|mut lanes| Work::Fragment(lanes.pop().unwrap_or_default(), progress));
+                self.send(scope, work).await
+            }
+            Item::Abandon => self.send(Scope::default(), Ok(Work::Abandon)).await,
+            Item::Definition(definition) => self.send_definition(*definition).await,
+            Item::Unprepared { commit, xid } => {
+                let find = async {
+                    let mut source = Source::choose(std::slice::from_ref(&self.source), None).await?;
+                    source.prepared_before(&commit, &xid, commit.id != commit.place.txn_id()).await
+                };
+                let work = find.await.map(Work::Prepared);
+                self.send(Scope::at(commit, None, vec![format!("XA COMMIT {xid}")]), work).await;
+                false
+            }
+            Item::Fault(Fault { error, at }) => {
+                let scope = at.map(|at| Scope::at(at.txn, at.statement, at.holds)).unwrap_or_default();
+                self.send(scope, Err(error)).await
+            }
+        }
+    }
+
+    async fn send_definition(&mut self, definition: Definition) -> bool {
+        let Definition { txn, statement, text, outcome, skipped } = definition;
+        let mut steps = match (self.config.ddl, outcome.forward) {
+            (policy, _) if skipped || policy == DdlPolicy::Ignore => Ok(Vec::new()),
+            (DdlPolicy::Pause, Ok(steps)) if !steps.is_empty() => {
+                Err(Error::data("DDL has arrived, and `ddl` is \"pause\"")
+                    .help("make the change on the target by hand, and then skip it"))
+            }
+            (_, forward) => forward,
+        };
+        let zoned = async {
+            for ddl in steps.iter_mut().flatten() {
+                self.name_system_zone(ddl).await?;
+            }
+            Ok(())
+        };
+        let zoned = zoned.await;
+        let barrier = Barrier { txn: txn.id, statement, steps, revisions: outcome.revisions };
+        let work = zoned.map(|()| Work::Define { barrier, restart: outcome.lost_track });
+        let goes_on = self.send(Scope::at(txn, Some(statement), vec![text]), work).await;
+        self.until_at_most(0).await;
+        self.binder.forget();
+        goes_on
+    }
+
+    /// `SYSTEM` would mean the target's own zone there.
+    async fn name_system_zone(&self, ddl: &mut Ddl) -> Result<()> {
+        let settings = &mut ddl.settings;
+        if settings.time_zone.as_deref() != Some("SYSTEM") {
+            return Ok(());
+        }
+        let times = [&ZONE_SAMPLES[..], &[settings.timestamp / 1_000_000]].concat();
+        let mut offsets = Session::open(&self.source).await?.system_offsets(&times).await?;
+        let then = offsets.pop().unwrap_or(0);
+        if offsets.iter().all(|&offset| offset == then) || !NEEDS_ZONE_RULES.is_match(&ddl.sql) {
+            let (sign, minutes) = (if then < 0 { '-' } else { '+' }, then.abs() / 60);
+            settings.time_zone = Some(format!("{sign}{:02}:{:02}", minutes / 60, minutes % 60));
+        }
+        settings.system_offsets = offsets;
+        Ok(())
+    }
+}
+
+enum Next {
+    More,
+    Item(Item),
+    End,
+}

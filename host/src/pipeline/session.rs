@@ -1,0 +1,225 @@
+//! One unbroken run from a claim to the next error: capture, prepare and load, overlapping.
+//!
+//! The memory budget is shared out as a quarter each for the batch being loaded and the one being gathered, and
+//! a sixteenth for each part of a huge transaction. The rest is for plans, statements and the allocator.
+
+use std::time::Duration;
+
+use tokio::sync::{mpsc, watch};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::binder::Binder;
+use super::prepare::{Narrowing, Preparer};
+use super::survey::survey;
+use super::{Pipeline, resume_from};
+use crate::capture::{Applied, Capture, Source};
+use crate::change::{Batch, Fault, Position, Prepared, Progress, Txn};
+use crate::config::Endpoint;
+use crate::error::{Error, Result};
+use crate::load::{Barrier, Loader};
+use crate::metrics::Metrics;
+use crate::plan::Lane;
+use crate::state::Stored;
+use crate::target::mysql::{Claim, Inspector};
+
+pub struct Job {
+    pub scope: Scope,
+    /// An error waits its turn too, so that all before it is applied first.
+    pub work: Result<Work>,
+}
+
+pub enum Work {
+    Lanes(Vec<Lane>, Option<Progress>),
+    /// Only the last has progress.
+    Fragment(Lane, Option<Progress>),
+    Abandon,
+    Define {
+        barrier: Barrier,
+        restart: bool,
+    },
+    Prepared(Vec<Prepared>),
+}
+
+/// The source's transactions that a job is for.
+#[derive(Default)]
+pub struct Scope {
+    first: Option<Txn>,
+    txns: usize,
+    rows: usize,
+    statement: Option<u32>,
+    pub holds: Vec<String>,
+}
+
+impl Scope {
+    pub fn of(batch: &Batch) -> Self {
+        let holds = if batch.txns.len() == 1 { batch.summary() } else { Vec::new() };
+        Self {
+            first: batch.txns.first().cloned(),
+            txns: batch.txns.len(),
+            rows: batch.changes.len(),
+            statement: None,
+            holds,
+        }
+    }
+
+    pub fn at(txn: Txn, statement: Option<u32>, holds: Vec<String>) -> Self {
+        Self { first: Some(txn), txns: 1, rows: 0, statement, holds }
+    }
+
+    fn failed(self, mut error: Error) -> Ending {
+        if let (Some(_), [text]) = (self.statement, &self.holds[..]) {
+            error.cause = format!("cannot apply `{text:.200}`: {}", error.cause);
+        }
+        match self.first {
+            Some(txn) if self.txns == 1 => Ending::Failed(Fault::at(error, &txn, self.statement, self.holds)),
+            Some(_) => Ending::FailedAmong(error, self.txns),
+            None => Ending::Failed(error.into()),
+        }
+    }
+}
+
+pub enum Ending {
+    CaughtUp,
+    /// Nothing is wrong. Unless the daemon is stopping, a new session follows.
+    Interrupted,
+    Failed(Fault),
+    /// One of this many transactions failed.
+    FailedAmong(Error, usize),
+}
+
+pub struct Session {
+    pub source: Endpoint,
+    pub from: Position,
+    /// The end of the source's binlog when the session began.
+    pub head: Position,
+    capture: Capture,
+    binder: Binder,
+    loader: Loader<Claim>,
+}
+
+impl Session {
+    pub async fn open(pipeline: &Pipeline, claim: Claim, stored: Stored) -> Result<Self> {
+        let config = &pipeline.config;
+        let mut resume = resume_from(&stored);
+        let applied = Applied { position: &resume.progress.position, beyond: &resume.beyond };
+        let mut source = Source::choose(&config.source, Some(applied)).await?;
+        let mut target = Inspector::open(&config.target).await.map_err(|error| pipeline.blame_target(error))?;
+        // While DDL may or may not have run, the target's tables say nothing about the position.
+        let mid_ddl = stored.checkpoint.ddl.as_ref().is_some_and(|ddl| ddl.before.is_some());
+        let mut loader = Loader::new(claim, stored.checkpoint);
+        if !mid_ddl {
+            let revisions = survey(&mut source, &mut target, &config.tables, &resume).await?.revisions;
+            if !revisions.is_empty() {
+                loader.save(&revisions).await?;
+            }
+            revisions.into_iter().for_each(|revision| resume.history.revise(revision));
+        }
+        let from = resume.progress.position.clone();
+        let capture = Capture::open(&source, resume, config.tables.clone(), config.memory / 16).await?;
+        let binder = Binder::new(target, config.tables.clone(), pipeline.plugins.clone());
+        Ok(Self { source: source.endpoint, from, head: source.head, capture, binder, loader })
+    }
+
+    pub async fn run(
+        mut self,
+        pipeline: &Pipeline,
+        narrowing: Narrowing,
+        until: Option<Position>,
+        stop: &CancellationToken,
+    ) -> Ending {
+        let (items_in, items) = mpsc::channel(1);
+        let capture = AbortOnDropHandle::new(tokio::spawn(self.capture.run(until, items_in)));
+        let (jobs_in, jobs) = mpsc::unbounded_channel();
+        let unfinished = watch::Sender::new(0);
+        let (config, plugins, source) = (&pipeline.config, pipeline.plugins.clone(), self.source.clone());
+        let preparer = Preparer {
+            config,
+            source,
+            binder: self.binder,
+            plugins,
+            narrowing,
+            jobs: jobs_in,
+            unfinished: &unfinished,
+        };
+
+        let interrupt = stop.child_token();
+        let watch_sources = async {
+            if config.source.len() > 1 {
+                Source::left_behind(&self.source, &config.source).await;
+                interrupt.cancel();
+            }
+        };
+        let feed = async {
+            tokio::join!(preparer.run(items), watch_sources);
+            std::future::pending().await
+        };
+        let ending = tokio::select! {
+            ending = load(&mut self.loader, jobs, &unfinished, &pipeline.metrics, &interrupt) => ending,
+            ending = feed => ending,
+        };
+        pipeline.metrics.oldest_in_hand.set(0);
+        if let Ending::CaughtUp = ending
+            && let Err(error) = capture.await
+        {
+            std::panic::resume_unwind(error.into_panic());
+        }
+        match ending {
+            Ending::CaughtUp | Ending::Interrupted => {
+                self.loader.finish().await.map_or_else(|error| Ending::Failed(error.into()), |()| ending)
+            }
+            failed => failed,
+        }
+    }
+}
+
+async fn load(
+    loader: &mut Loader<Claim>,
+    mut jobs: mpsc::UnboundedReceiver<Job>,
+    unfinished: &watch::Sender<usize>,
+    metrics: &Metrics,
+    interrupt: &CancellationToken,
+) -> Ending {
+    loop {
+        let job = tokio::select! {
+            biased;
+            () = interrupt.cancelled() => return Ending::Interrupted,
+            job = jobs.recv() => job,
+            () = tokio::time::sleep(Duration::from_millis(500)) => match loader.idle().await {
+                Ok(()) => continue,
+                Err(error) => return Ending::Failed(error.into()),
+            },
+        };
+        let Some(Job { scope, work }) = job else { return Ending::CaughtUp };
+        metrics.oldest_in_hand.set(scope.first.as_ref().map_or(0, |txn| txn.time));
+        match perform(loader, work, metrics).await {
+            Ok(true) => metrics.rows.add(scope.rows as u64),
+            Ok(false) => return Ending::Interrupted,
+            Err(error) => return scope.failed(error),
+        }
+        unfinished.send_modify(|unfinished| *unfinished -= 1);
+        if jobs.is_empty() {
+            metrics.oldest_in_hand.set(0);
+        }
+    }
+}
+
+/// Returns whether the session goes on.
+async fn perform(loader: &mut Loader<Claim>, work: Result<Work>, metrics: &Metrics) -> Result<bool> {
+    let (healed, progress) = match work {
+        Ok(Work::Lanes(lanes, progress)) => (loader.load(&lanes).await?, progress),
+        Ok(Work::Fragment(lane, progress)) => (loader.load_fragment(&lane, progress.is_some()).await?, progress),
+        Ok(Work::Abandon) => return loader.abandon().await.map(|()| true),
+        Ok(Work::Define { barrier, restart }) => return loader.define(barrier).await.map(|()| !restart),
+        Ok(Work::Prepared(earlier)) => return loader.add_prepared(earlier).await.map(|()| false),
+        Err(error) => return loader.finish().await.and(Err(error)),
+    };
+    if healed > 0 {
+        tracing::warn!("healed {healed} rows that were missing from the target, or in the way there");
+        metrics.healed.add(healed);
+    }
+    if let Some(progress) = progress {
+        loader.advance(progress);
+    }
+    loader.save_if_due().await.map(|()| true)
+}

@@ -1,0 +1,205 @@
+//! Finds the definitions that the history lacks, and checks that both sides cascade alike.
+//!
+//! The source shows its tables as they are now, but the stream needs them as they were at its position. Where
+//! the target's table is the same as the source's, that is taken to be the shape. Otherwise the binlog is read
+//! ahead. A table that no DDL touches there was as the source has it now. One that DDL does touch was as the
+//! target has it, provided that this DDL leads from there to the source's present definition.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use crate::capture::{Resume, Scan, Source};
+use crate::change::{Column, ColumnType, ForeignKey, Table, TableName};
+use crate::config::Tables;
+use crate::error::{Error, Result, printable};
+use crate::mysql::catalog;
+use crate::mysql::grants::On;
+use crate::schema::{DatabaseDefaults, History, Revision};
+use crate::target::mysql::Inspector;
+
+pub struct Survey {
+    /// To be added to the history.
+    pub revisions: Vec<Revision>,
+    /// Mapped tables of the source that the target lacks.
+    pub missing: Vec<TableName>,
+}
+
+/// A table or database as each side has it now, under the source's name.
+struct Sides<T> {
+    source: Option<T>,
+    target: Option<T>,
+}
+
+/// What the DDL ahead of the position does.
+#[derive(Default)]
+struct Ahead {
+    tables: BTreeSet<TableName>,
+    databases: BTreeSet<String>,
+    history: History,
+}
+
+pub async fn survey(source: &mut Source, target: &mut Inspector, tables: &Tables, resume: &Resume) -> Result<Survey> {
+    let history = &resume.history;
+    let on_source = catalog::table_names(&mut source.session).await?;
+    let on_target: BTreeMap<TableName, TableName> =
+        target.table_names().await?.into_iter().filter_map(|name| Some((tables.source_of(&name)?, name))).collect();
+    let exact = tables.entries().iter().filter_map(|entry| entry.exact.as_ref());
+    for name in on_target.keys().chain(exact) {
+        source.grants.require(&["SELECT"], On::Table(name)).map_err(|error| source.blame(error))?;
+    }
+
+    // At the very start, a table that only the target has may be one that the source has dropped since.
+    let starting = history.tables().next().is_none();
+    let unknown = |name: &&TableName| history.table(name).is_none() && (starting || on_source.contains(name));
+    let new_tables =
+        describe(source, target, on_target.keys().filter(unknown).map(|name| (name, &on_target[name])).collect())
+            .await?;
+    let mut new_databases = databases(source, target, tables).await?;
+    let mut unlike = unlike_cascades(source, target, tables, &on_target).await?;
+    source.check_logs(new_databases.keys(), tables).await.map_err(|error| source.blame(error))?;
+    new_databases.retain(|name, _| history.database(name).is_none());
+    source.read_head().await?;
+
+    let differs = new_tables.values().any(|sides| !same_shape(sides.source.as_deref(), sides.target.as_deref()))
+        || new_databases.values().any(|sides| sides.target.is_some() && sides.source != sides.target);
+    let ahead = if differs || !unlike.is_empty() {
+        read_ahead(source, tables, resume, &new_tables, &new_databases).await?
+    } else {
+        Ahead::default()
+    };
+    unlike.retain(|(key, _)| !ahead.tables.contains(&key.child) && !ahead.tables.contains(&key.parent));
+    if let Some((_, error)) = unlike.into_iter().next() {
+        return Err(error);
+    }
+
+    let mut revisions = Vec::new();
+    for (name, sides) in new_tables {
+        let touched = ahead.tables.contains(&name);
+        if touched && !same_shape(ahead.history.table(&name).map(Arc::as_ref), sides.source.as_deref()) {
+            return Err(Error::setup(format!(
+                "DDL has changed {name} since the start position, and its shape at that position cannot be known"
+            ))
+            .help("give the target's table the definition that the source's had then, or start after that DDL"));
+        }
+        revisions
+            .extend(if touched { sides.target } else { sides.source }.map(|table| Revision::Table(name, Some(table))));
+    }
+    for (name, sides) in new_databases {
+        let defaults = if ahead.databases.contains(&name) { sides.target } else { sides.source };
+        revisions.extend(defaults.map(|defaults| Revision::Database(name, Some(defaults))));
+    }
+    let missing =
+        on_source.into_iter().filter(|name| tables.follow(name).is_some() && !on_target.contains_key(name)).collect();
+    Ok(Survey { revisions, missing })
+}
+
+/// `names` has each table's name on the source and on the target.
+async fn describe(
+    source: &mut Source,
+    target: &mut Inspector,
+    names: BTreeMap<&TableName, &TableName>,
+) -> Result<BTreeMap<TableName, Sides<Arc<Table>>>> {
+    let mut ours = catalog::describe(&mut source.session, names.keys().copied()).await?;
+    let mut theirs = target.describe(&names.values().copied().cloned().collect::<Vec<_>>()).await?;
+    let sides = |(name, target_name): (&TableName, &TableName)| {
+        let target = theirs.remove(target_name).map(|found| Arc::new(Table { name: name.clone(), ..found.table }));
+        (name.clone(), Sides { source: ours.remove(name).map(|found| Arc::new(found.table)), target })
+    };
+    Ok(names.into_iter().map(sides).collect())
+}
+
+async fn databases(
+    source: &mut Source,
+    target: &mut Inspector,
+    tables: &Tables,
+) -> Result<BTreeMap<String, Sides<DatabaseDefaults>>> {
+    let theirs = target.databases().await?;
+    let sides = |(name, defaults): (String, DatabaseDefaults)| {
+        let target = theirs.get(&tables.database(&name)?.target).cloned();
+        Some((name, Sides { source: Some(defaults), target }))
+    };
+    Ok(catalog::databases(&mut source.session).await?.into_iter().filter_map(sides).collect())
+}
+
+fn same_shape(one: Option<&Table>, other: Option<&Table>) -> bool {
+    let same_column = |(one, other): (&Column, &Column)| {
+        let same_kind = match (one.kind.labels(), other.kind.labels()) {
+            (Some(ours), Some(theirs)) => {
+                ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| ColumnType::same_label(a, b))
+            }
+            _ => one.kind == other.kind,
+        };
+        same_kind && one.is_named(&other.name) && one.generated == other.generated
+    };
+    match (one, other) {
+        (Some(one), Some(other)) => {
+            one.columns.len() == other.columns.len() && one.columns.iter().zip(&other.columns).all(same_column)
+        }
+        _ => one.is_none() && other.is_none(),
+    }
+}
+
+async fn read_ahead(
+    source: &Source,
+    tables: &Tables,
+    resume: &Resume,
+    new_tables: &BTreeMap<TableName, Sides<Arc<Table>>>,
+    new_databases: &BTreeMap<String, Sides<DatabaseDefaults>>,
+) -> Result<Ahead> {
+    let mut ahead = Ahead { history: resume.history.clone(), ..Ahead::default() };
+    for (name, sides) in new_tables {
+        ahead.history.revise(Revision::Table(name.clone(), sides.target.clone()));
+    }
+    for (name, sides) in new_databases {
+        ahead.history.revise(Revision::Database(name.clone(), sides.target.clone().or(sides.source.clone())));
+    }
+    let scanned = Scan::definitions(source, resume, |parsed, statement| {
+        ahead.tables.extend(parsed.tables());
+        for revision in ahead.history.apply(parsed, statement, tables).revisions {
+            match revision {
+                Revision::Table(name, _) => ahead.tables.insert(name),
+                Revision::Database(name, _) => ahead.databases.insert(name),
+            };
+        }
+    });
+    scanned.await.map_err(|error| source.blame(error)).map(|()| ahead)
+}
+
+/// The cascading keys, under the source's names, that one side has and the other lacks.
+async fn unlike_cascades(
+    source: &mut Source,
+    target: &mut Inspector,
+    tables: &Tables,
+    on_target: &BTreeMap<TableName, TableName>,
+) -> Result<Vec<(ForeignKey, Error)>> {
+    let mut ours = catalog::foreign_keys(&mut source.session, |database| tables.database(database).is_some()).await?;
+    ours.retain(|key| key.cascades() && on_target.contains_key(&key.child));
+    let as_source = |key: ForeignKey| {
+        Some(ForeignKey { child: tables.source_of(&key.child)?, parent: tables.source_of(&key.parent)?, ..key })
+    };
+    let theirs = target.foreign_keys(&on_target.values().map(|name| name.database.clone()).collect()).await?;
+    let theirs: Vec<ForeignKey> = theirs.into_iter().filter(ForeignKey::cascades).filter_map(as_source).collect();
+
+    let effect = |key: &ForeignKey| {
+        let columns = key.columns.iter().chain(&key.parent_columns).map(|name| name.to_lowercase()).collect::<Vec<_>>();
+        (key.child.clone(), key.parent.clone(), columns, key.on_delete, key.on_update)
+    };
+    let lacking = |keys: &[ForeignKey], others: &[ForeignKey]| -> Vec<ForeignKey> {
+        let others: BTreeSet<_> = others.iter().map(effect).collect();
+        keys.iter().filter(|key| !others.contains(&effect(key))).cloned().collect()
+    };
+    let named = |key: &ForeignKey| format!("the foreign key `{}` of {} cascades", printable(&key.name), key.child);
+    let only_ours = lacking(&ours, &theirs).into_iter().map(|key| {
+        let error = Error::setup(format!(
+            "{} on the source but not on the target, and the binlog leaves cascades out",
+            named(&key)
+        ));
+        let help = format!("map {} as well, and give the target's table the same foreign key", key.parent);
+        (key, error.help(help))
+    });
+    let only_theirs = lacking(&theirs, &ours).into_iter().map(|key| {
+        let error = Error::setup(format!("{} on the target but not on the source", named(&key)));
+        (key, error.help("give it the source's ON DELETE and ON UPDATE, or drop it on the target"))
+    });
+    Ok(only_ours.chain(only_theirs).collect())
+}

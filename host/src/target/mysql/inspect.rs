@@ -1,0 +1,63 @@
+//! What the target holds, and whether it will take the pipeline's writes. It changes nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::change::{Described, ForeignKey, TableName};
+use crate::config::Endpoint;
+use crate::error::{Error, Result};
+use crate::mysql::grants::{Grants, On};
+use crate::mysql::{Session, catalog};
+use crate::schema::DatabaseDefaults;
+
+const WRITING: [&str; 4] = ["SELECT", "INSERT", "UPDATE", "DELETE"];
+
+pub struct Inspector {
+    session: Session,
+    grants: Grants,
+}
+
+impl Inspector {
+    pub async fn open(endpoint: &Endpoint) -> Result<Self> {
+        let mut session = Session::open(endpoint).await?;
+        if session.kind.version < if session.kind.mariadb { 100_500 } else { 80_019 } {
+            return Err(
+                Error::setup("the server is too old to be a target").help("use MySQL 8.0.19 or MariaDB 10.5, or later")
+            );
+        }
+        let grants = Grants::read(&mut session).await?;
+        grants.require(&[&WRITING[..], &["CREATE"]].concat(), On::Database("lontra"))?;
+        Ok(Self { session, grants })
+    }
+
+    pub async fn check_writable(&mut self) -> Result<()> {
+        let overrides = ["SUPER", "CONNECTION_ADMIN", "READ_ONLY ADMIN"]
+            .iter()
+            .any(|name| self.grants.require(&[name], On::Server).is_ok());
+        if !overrides && self.session.one("SELECT @@read_only").await? {
+            return Err(Error::transient("the server is read-only").help("switch off `read_only` on the target"));
+        }
+        Ok(())
+    }
+
+    /// Without TRIGGER, the account would not be shown the table's triggers.
+    pub fn check_grants(&self, table: &TableName) -> Result<()> {
+        self.grants.require(&[&WRITING[..], &["TRIGGER"]].concat(), On::Table(table))
+    }
+
+    pub async fn databases(&mut self) -> Result<BTreeMap<String, DatabaseDefaults>> {
+        catalog::databases(&mut self.session).await
+    }
+
+    pub async fn table_names(&mut self) -> Result<BTreeSet<TableName>> {
+        catalog::table_names(&mut self.session).await
+    }
+
+    pub async fn describe(&mut self, names: &[TableName]) -> Result<BTreeMap<TableName, Described>> {
+        catalog::describe(&mut self.session, names).await
+    }
+
+    /// Those with an end in one of the databases.
+    pub async fn foreign_keys(&mut self, databases: &BTreeSet<String>) -> Result<Vec<ForeignKey>> {
+        catalog::foreign_keys(&mut self.session, |name| databases.contains(name)).await
+    }
+}

@@ -1,0 +1,30 @@
+//! MySQL and MariaDB as a target.
+
+mod claim;
+mod define;
+mod inspect;
+mod json;
+mod lane;
+mod script;
+mod sql;
+mod statement;
+mod store;
+
+pub use claim::Claim;
+pub use inspect::Inspector;
+pub use store::Store;
+
+use crate::config::Endpoint;
+use crate::error::Result;
+use crate::mysql::Session;
+
+/// Opens a session that takes no gap locks, so that writers of different rows do not wait for each other.
+async fn open_session(endpoint: &Endpoint) -> Result<Session> {
+    let mut session = Session::open(endpoint).await?;
+    // A server that logs statements refuses to write at that level.
+    if !session.one::<bool>("SELECT @@log_bin AND @@binlog_format = 'STATEMENT'").await? {
+        session.run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED").await?;
+    }
+    session.run("SET completion_type = 'NO_CHAIN', sql_auto_is_null = 0, sql_big_selects = 1 /*M!, max_statement_time = 0 */").await?;
+    Ok(session)
+}

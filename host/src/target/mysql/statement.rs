@@ -1,0 +1,213 @@
+//! The statements that write rows. Each takes as many of the given rows as fit, and says how many.
+
+use super::sql::Sql;
+use crate::change::{Binding, ColumnType, Edit};
+use crate::error::Result;
+use crate::mysql::{quote_name, quote_table};
+
+/// Past this many rows a statement gets no cheaper per row.
+const MOST_ROWS: usize = 1000;
+/// Evaluating it is an error in any `sql_mode`, and that ends the packet's remaining statements too.
+pub const FAILURE: &str = "(SELECT NULL UNION ALL SELECT NULL)";
+
+pub struct Builder<'a> {
+    pub sql: Sql<'a>,
+    /// It takes no further row once it is this long.
+    pub full_at: usize,
+    pub mariadb: bool,
+}
+
+/// Whether a key keeps its exact meaning inside a list or a derived table.
+fn key_is_plain(binding: &Binding) -> bool {
+    use ColumnType::{Binary, Date, DateTime, Decimal, Int, Text, Timestamp};
+    binding.key.iter().all(|&column| {
+        let (ours, theirs) = (&binding.table.columns[column].kind, &binding.columns[column].column.kind);
+        let plain = matches!(
+            ours,
+            Int { .. } | Decimal { .. } | Text { .. } | Binary | Date | DateTime { .. } | Timestamp { .. }
+        );
+        plain && std::mem::discriminant(ours) == std::mem::discriminant(theirs)
+    })
+}
+
+impl<'a> Builder<'a> {
+    fn table(&self) -> String {
+        quote_table(&self.sql.binding.table.name)
+    }
+
+    /// A scan would lock, or wait for, the rows of other lanes.
+    fn by_key(&self) -> String {
+        format!(" FORCE INDEX ({})", quote_name(&self.sql.binding.key_index))
+    }
+
+    fn names(&self, columns: &[usize]) -> String {
+        columns.iter().map(|&column| self.sql.name(column)).collect::<Vec<_>>().join(",")
+    }
+
+    /// The leading rows that one statement can find by key.
+    fn keyed<'e>(&self, edits: &'e [Edit]) -> &'e [Edit] {
+        let binding = self.sql.binding;
+        let count = edits.iter().take(MOST_ROWS).take_while(|edit| binding.finds_by_key(edit)).count();
+        &edits[..if key_is_plain(binding) { count } else { 0 }]
+    }
+
+    fn rows(&mut self, edits: &[Edit], mut row: impl FnMut(&mut Sql<'a>, usize, &Edit) -> Result<()>) -> Result<usize> {
+        let mut taken = 0;
+        while taken < edits.len().min(MOST_ROWS)
+            && (taken == 0 || self.sql.text.len() < self.full_at && self.sql.preludes.is_empty())
+        {
+            row(&mut self.sql, taken, &edits[taken])?;
+            taken += 1;
+        }
+        Ok(taken)
+    }
+
+    pub fn insert(&mut self, edits: &[Edit]) -> Result<usize> {
+        let columns: Vec<usize> = self.sql.binding.writable().collect();
+        let head = format!("INSERT INTO {} ({}) VALUES ", self.table(), self.names(&columns));
+        self.sql.put(&head);
+        self.rows(edits, |sql, nth, edit| {
+            sql.put(if nth == 0 { "(" } else { ",(" })
+                .list(&columns, ",", |sql, &column| sql.cell(column, edit.new_cell(column)))?;
+            Ok(sql.put(")")).map(drop)
+        })
+    }
+
+    /// Overwrites a row with the same key, and fails rather than land on a row with another.
+    pub fn upsert(&mut self, edits: &[Edit]) -> Result<usize> {
+        let taken = self.insert(edits)?;
+        let binding = self.sql.binding;
+        let Some(first) = binding.writable().next().filter(|_| !binding.key.is_empty()) else { return Ok(taken) };
+        let each = |columns: Vec<usize>, operator: &str, separator: &str| {
+            let pair = |column| format!("{0} {operator} VALUES({0})", self.sql.name(column));
+            columns.into_iter().map(pair).collect::<Vec<_>>().join(separator)
+        };
+        let (same_key, all) =
+            (each(binding.key.clone(), "<=>", " AND "), each(binding.writable().collect(), "=", ", "));
+        let first = self.sql.name(first);
+        self.sql.show(format_args!(" ON DUPLICATE KEY UPDATE {first} = IF({same_key}, {first}, {FAILURE}), {all}"));
+        Ok(taken)
+    }
+
+    pub fn delete(&mut self, edits: &[Edit]) -> Result<usize> {
+        let (table, binding, keyed) = (self.table(), self.sql.binding, self.keyed(edits));
+        if keyed.len() < 2 {
+            self.sql.put("DELETE FROM ").put(&table);
+            return self.find(&edits[0]).map(|()| 1);
+        }
+        let head = format!("DELETE {table} FROM {table}{} WHERE ({}) IN (", self.by_key(), self.names(&binding.key));
+        self.sql.put(&head);
+        let taken = self.rows(keyed, |sql, nth, edit| {
+            sql.put(if nth == 0 { "(" } else { ",(" })
+                .list(&binding.key, ",", |sql, &column| sql.cell(column, edit.old_cell(column)))?;
+            Ok(sql.put(")")).map(drop)
+        })?;
+        self.sql.put(")");
+        Ok(taken)
+    }
+
+    pub fn update(&mut self, edits: &[Edit], columns: &[usize]) -> Result<usize> {
+        let keyed = self.keyed(edits);
+        if keyed.len() > 1 {
+            return self.update_many(keyed, columns);
+        }
+        let table = self.table();
+        self.sql.put("UPDATE ").put(&table).put(" SET ").list(columns, ", ", |sql, &column| {
+            let name = sql.name(column);
+            sql.put(&name).put(" = ").cell(column, edits[0].new_cell(column))
+        })?;
+        self.hold_clocks("", columns);
+        self.find(&edits[0]).map(|()| 1)
+    }
+
+    fn update_many(&mut self, edits: &[Edit], columns: &[usize]) -> Result<usize> {
+        let (binding, mariadb) = (self.sql.binding, self.mariadb);
+        let listed: Vec<usize> = binding.key.iter().chain(columns).copied().collect();
+        self.sql.put(if mariadb { "UPDATE (SELECT " } else { "UPDATE (VALUES " });
+        let taken = self.rows(edits, |sql, nth, edit| {
+            // MariaDB cannot name a derived table's columns, except in a first SELECT.
+            let names_columns = mariadb && nth == 0;
+            sql.put(match (mariadb, nth) {
+                (false, 0) => "ROW(",
+                (false, _) => ",ROW(",
+                (true, 0) => "",
+                (true, _) => " UNION ALL SELECT ",
+            });
+            sql.list(listed.iter().enumerate(), ",", |sql, (nth, &column)| {
+                sql.cell(column, edit.new_cell(column))?;
+                if names_columns {
+                    sql.show(format_args!(" AS column_{nth}"));
+                }
+                Ok(())
+            })?;
+            Ok(sql.put(if mariadb { "" } else { ")" })).map(drop)
+        })?;
+        let join = format!(") AS n STRAIGHT_JOIN {} AS t{} ON ", self.table(), self.by_key());
+        self.sql.put(&join).list(binding.key.iter().enumerate(), " AND ", |sql, (nth, &column)| {
+            let (name, target) = (sql.name(column), &binding.columns[column]);
+            match (&target.column.kind, &target.detail.collation) {
+                (ColumnType::Text { charset }, Some(collation)) => sql.show(format_args!(
+                    "t.{name} = CONVERT(n.column_{nth} USING {charset}) COLLATE {}",
+                    quote_name(collation)
+                )),
+                _ => sql.show(format_args!("t.{name} = n.column_{nth}")),
+            };
+            Ok(())
+        })?;
+        self.sql.put(" SET ").list(
+            listed.iter().enumerate().skip(binding.key.len()),
+            ", ",
+            |sql, (nth, &column)| {
+                let name = sql.name(column);
+                // A derived column of small and huge numbers is a decimal, which these types take as text or as a double.
+                match sql.is_numbered(column) {
+                    true => sql.show(format_args!("t.{name} = CAST(n.column_{nth} AS UNSIGNED)")),
+                    false => sql.show(format_args!("t.{name} = n.column_{nth}")),
+                };
+                Ok(())
+            },
+        )?;
+        self.hold_clocks("t.", columns);
+        Ok(taken)
+    }
+
+    /// Keeps `ON UPDATE CURRENT_TIMESTAMP` columns from taking the target's clock.
+    fn hold_clocks(&mut self, prefix: &str, assigned: &[usize]) {
+        let binding = self.sql.binding;
+        for column in binding
+            .writable()
+            .filter(|&column| binding.columns[column].detail.self_updating && !assigned.contains(&column))
+        {
+            let name = self.sql.name(column);
+            self.sql.show(format_args!(", {prefix}{name} = {prefix}{name}"));
+        }
+    }
+
+    /// Picks the edit's old row: by key, or else one of the rows that equal it.
+    fn find(&mut self, edit: &Edit) -> Result<()> {
+        let binding = self.sql.binding;
+        self.sql.put(" WHERE ");
+        if binding.finds_by_key(edit) {
+            return self.sql.list(&binding.key, " AND ", |sql, &column| sql.equals(column, edit.old_cell(column)));
+        }
+        // The other columns of a whole row decide its generated ones.
+        let whole = binding.writable().all(|column| edit.old_cell(column).is_known());
+        let telling =
+            |&column: &usize| edit.old_cell(column).is_known() && !(whole && binding.columns[column].column.generated);
+        self.sql.put("TRUE");
+        for column in (0..binding.columns.len()).filter(telling) {
+            self.sql.put(" AND ").is_exactly(column, edit.old_cell(column))?;
+        }
+        Ok(self.sql.put(" LIMIT 1")).map(drop)
+    }
+
+    /// Fails unless the table holds a row with exactly the edit's new values in `columns`.
+    pub fn read_back(&mut self, edit: &Edit, columns: &[usize]) -> Result<()> {
+        let table = self.table();
+        self.sql.put("SET @ok = IF(EXISTS (SELECT 1 FROM ").put(&table).put(" WHERE TRUE");
+        for &column in self.sql.binding.key.iter().chain(columns).filter(|&&column| edit.new_cell(column).is_known()) {
+            self.sql.put(" AND ").is_exactly(column, edit.new_cell(column))?;
+        }
+        Ok(self.sql.show(format_args!("), 1, {FAILURE})"))).map(drop)
+    }
+}
