@@ -2,7 +2,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use testbed::{Scratch, repo_root};
+use testbed::{Options, Scratch, Server, repo_root};
 
 use crate::cargo::{HOST, Host, cargo, show, target_dir};
 use crate::plugins;
@@ -29,6 +29,7 @@ pub fn run(args: &Args) -> Result<()> {
         usual(filter)?;
     }
     if args.long {
+        host_units(filter, true)?;
         let host = Host::release()?;
         show(integration(&host.binary())?.args(["--ignored", "--nocapture", "--skip", "all_servers::", filter]))?;
     }
@@ -46,19 +47,29 @@ pub fn run(args: &Args) -> Result<()> {
 /// Runs every suite even if one fails, so that one run shows all that is wrong.
 fn usual(filter: &str) -> Result<()> {
     let host = Host::dev()?;
-    let guests = plugins::build_test_guests()?;
+    let host_result = host_units(filter, false);
     let suites = [
-        cargo(&format!("test {HOST} --")),
         cargo("test -p lontra-plugin --"),
         cargo("test --manifest-path plugins/Cargo.toml --workspace --"),
         cargo("test -p testbed --"),
         integration(&host.binary())?,
     ];
-    let results = suites.map(|mut suite| show(suite.arg(filter).env("LONTRA_TEST_GUESTS", &guests)));
-    let failures = results.into_iter().chain([plugins::check()]).filter_map(Result::err);
+    let results = suites.map(|mut suite| show(suite.arg(filter)));
+    let failures = [host_result].into_iter().chain(results).chain([plugins::check()]).filter_map(Result::err);
     let failures: Vec<_> = failures.map(|error| format!("{error:#}")).collect();
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
     Ok(())
+}
+
+/// Some of them run real guests, and the schema's are checked against a real server.
+fn host_units(filter: &str, long: bool) -> Result<()> {
+    let (guests, server) = (plugins::build_test_guests()?, Server::start(Options::default())?);
+    let mut tests = cargo(&format!("test {HOST} --"));
+    tests
+        .arg(filter)
+        .env("LONTRA_TEST_GUESTS", guests)
+        .env("LONTRA_TEST_MYSQL_URL", server.account("anything", &["ALL ON *.*".into()])?.url());
+    show(tests.envs(long.then_some(("LONTRA_LONG", "1"))))
 }
 
 fn integration(binary: &Path) -> Result<Command> {

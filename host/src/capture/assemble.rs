@@ -361,7 +361,7 @@ impl Assembler {
 
     fn reach_cursor(&mut self) {
         let position = &mut self.state.progress.position;
-        if position.gtids.is_some() || !self.cursor.place.is_before(&position.place) {
+        if position.place.file.server != self.reading.server || !self.cursor.place.is_before(&position.place) {
             position.place.clone_from(&self.cursor.place);
             self.moved = true;
         }

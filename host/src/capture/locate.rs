@@ -33,6 +33,26 @@ impl Source {
         Ok(scan.position)
     }
 
+    /// When the file was created, unless the source no longer has it. If `file` knows another time, that is an error.
+    pub(super) async fn created(&mut self, file: &Arc<BinlogFile>) -> Result<Option<u32>> {
+        if !self.files().await?.iter().any(|listed| listed.name == file.name) {
+            return Ok(None);
+        }
+        let mut scan = self.scan_file(file).await?;
+        scan.next().await.map(|_| Some(scan.first_file.created))
+    }
+
+    /// Notes when a first position's file was created, so that no later reset of the source goes unnoticed.
+    pub async fn identify(&mut self, mut position: Position) -> Result<Position> {
+        let created = self.created(&position.place.file).await?;
+        Arc::make_mut(&mut position.place.file).created = created;
+        // A reset within the same second would give a file that looks the same.
+        while created == Some(self.session.one("SELECT UNIX_TIMESTAMP()").await?) {
+            tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+        }
+        Ok(position)
+    }
+
     pub async fn earliest(&mut self) -> Result<Position> {
         let first = self.files().await?.into_iter().next().unwrap_or_default();
         self.first_where(&first, |_| true).await
@@ -100,9 +120,9 @@ impl Source {
         let micros = u64::try_from(micros).unwrap_or(0);
         let files = self.files().await?;
         for file in files.iter().rev() {
-            let mut scan = self.scan_file(file).await?;
-            scan.next().await?;
-            if file.index() == 1 || i64::from(scan.first_file.created) < time.as_second() {
+            if file.index() == 1
+                || self.created(file).await?.is_some_and(|created| i64::from(created) < time.as_second())
+            {
                 return self.first_where(file, |txn| txn.time >= micros).await;
             }
         }

@@ -90,14 +90,6 @@ impl Capture {
         Ok(capture)
     }
 
-    /// Notes in `position` which file it lies in, so that a reset of the source cannot go unnoticed from the start.
-    pub fn identify(&self, position: &mut Position) {
-        let opened = &self.assembler.place().file;
-        if position.place.file.name == opened.name {
-            position.place.file = opened.clone();
-        }
-    }
-
     /// Sends items until the receiver is gone, the stream fails, or `until` has been reached.
     pub async fn run(mut self, until: Option<Position>, items: mpsc::Sender<Item>) {
         loop {

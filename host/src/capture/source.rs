@@ -146,6 +146,9 @@ impl Source {
     async fn check_has(&mut self, applied: &Applied<'_>) -> Result<()> {
         let place = &applied.position.place;
         let same_server = place.file.server == self.reading.server;
+        if same_server {
+            self.created(&place.file).await?;
+        }
         let Some(gtids) = &applied.position.gtids else {
             return match (same_server, self.head.place.is_before(place)) {
                 (true, false) => Ok(()),

@@ -81,8 +81,7 @@ impl Pipeline {
         let resume = resume_from(&stored);
         let mapped: Vec<_> =
             resume.history.tables().filter(|table| tables.follow(&table.name).is_some()).cloned().collect();
-        let opened = Capture::open(&source, resume, tables.clone(), 0).await?;
-        opened.identify(&mut stored.checkpoint.progress.position);
+        Capture::open(&source, resume, tables.clone(), 0).await?;
 
         let mut findings = Vec::new();
         for name in &survey.missing {
@@ -121,5 +120,6 @@ async fn first_checkpoint(source: &mut Source, start: &Start) -> Result<Checkpoi
         Start::File { file, offset } => source.at_offset(file, *offset).await,
         Start::Time(time) => source.at_time(*time).await,
     };
-    position.map(Checkpoint::starting_at).map_err(|error| source.blame(error))
+    let identified = async { source.identify(position?).await }.await;
+    identified.map(Checkpoint::starting_at).map_err(|error| source.blame(error))
 }

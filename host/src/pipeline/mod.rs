@@ -182,8 +182,8 @@ impl Pipeline {
             Some(Err(error)) => return Ok(Ending::Failed(error.into())),
             None => return Ok(Ending::Interrupted),
         };
-        reporter.report(State::Running, None).await?;
         info!("streaming from {} at {}", session.source, session.from);
+        reporter.report(State::Running, None).await?;
         let goal = run.goal.get_or_insert_with(|| session.head.clone());
         let until = (run.until == Until::CaughtUp).then(|| goal.clone());
         let rows = self.metrics.rows.get();

@@ -76,6 +76,7 @@ impl Operator {
         let paused = self.status().await?.state == State::Paused;
         if paused {
             self.store.amend(|_| {}).await?;
+            self.until_noticed().await?;
         }
         Ok(paused)
     }
@@ -96,13 +97,26 @@ impl Operator {
             return Err(Error::setup(format!("it is paused at {place}, not at {}", printable(position)))
                 .help(format!("run `lontra skip {}` to see what that holds", self.name)));
         }
-        self.store.amend(|checkpoint| checkpoint.skip(obstacle)).await
+        self.store.amend(|checkpoint| checkpoint.skip(obstacle)).await?;
+        self.until_noticed().await
+    }
+
+    /// Gives a running daemon a moment to report again, so that the next command sees what came of this one.
+    async fn until_noticed(&mut self) -> Result<()> {
+        for _ in 0..100 {
+            if !self.store.is_leased().await? || self.status().await?.state != State::NotStarted {
+                break;
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+        }
+        Ok(())
     }
 
     /// Replaces the checkpoint and the definitions, and returns the new position.
     pub async fn reset(&mut self, pipeline: &Pipeline, start: &Start) -> Result<String> {
         let stored = pipeline.check_start(start).await?.stored;
         self.store.reset(&stored).await?;
+        self.until_noticed().await?;
         Ok(stored.checkpoint.progress.position.to_string())
     }
 }

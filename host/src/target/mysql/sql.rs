@@ -193,7 +193,7 @@ impl<'a> Sql<'a> {
                 self.put(" AS JSON) AS BINARY)");
             }
             (ColumnType::Vector, Value::Binary { bytes, .. }) => {
-                drop(self.show(format_args!("HEX({name}) = '{}'", hex::encode_upper(bytes))))
+                self.show(format_args!("HEX({name}) = '{}'", hex::encode_upper(bytes)));
             }
             (_, Value::Double(zero)) if zero == 0.0 => {
                 self.show(format_args!("{name} = 0 AND (ATAN2({name}, -1) < 0) = {}", zero.is_sign_negative()));
