@@ -63,6 +63,17 @@ pub fn write_diff(out: &mut Vec<u8>, base: &[u8], diff: &[u8]) -> Result<()> {
     Ok(())
 }
 
+/// A condition that two stored documents are the same. `=` takes 1.50 for 1.5, and text takes a date for a string.
+pub fn is_identical(one: &str, other: &str) -> String {
+    let types = |document| {
+        format!(
+            "(SELECT SUM(CRC32(CONCAT(x.n,JSON_TYPE(x.v)))) FROM JSON_TABLE(JSON_EXTRACT({document},'$','$**[*]','$**.*'),\
+             '$[*]' COLUMNS(n FOR ORDINALITY,v JSON PATH '$')) x)"
+        )
+    };
+    format!("IF(CAST({one} AS BINARY)=CAST({other} AS BINARY),{}<=>{},FALSE)", types(one), types(other))
+}
+
 fn function(edit: &Diff) -> &'static str {
     match edit.operation {
         // A member's name that ends in a bracket is in quotes.

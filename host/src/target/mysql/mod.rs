@@ -9,6 +9,8 @@ mod script;
 mod sql;
 mod statement;
 mod store;
+mod task;
+mod writer;
 
 pub use claim::Claim;
 pub use inspect::Inspector;

@@ -6,7 +6,7 @@ use std::io::Write;
 use super::json;
 use crate::change::{self, Binding, Cell, ColumnType, Value};
 use crate::error::{Error, Result, printable};
-use crate::mysql::quote_name;
+use crate::mysql::{quote_name, quote_table};
 
 /// Writes `'…'`. No byte of a UTF-8 sequence is a quote, so this is safe for any bytes.
 pub fn write_quoted(out: &mut Vec<u8>, bytes: &[u8]) {
@@ -68,8 +68,10 @@ impl<'a> Sql<'a> {
     /// What to assign to the column.
     pub fn cell(&mut self, column: usize, cell: Cell<'_>) -> Result<()> {
         let written = match cell {
-            Cell::Absent => Ok(self.put("DEFAULT")).map(drop),
-            Cell::Null => Ok(self.put("NULL")).map(drop),
+            Cell::Absent | Cell::Null => {
+                self.put(if cell == Cell::Null { "NULL" } else { "DEFAULT" });
+                Ok(())
+            }
             Cell::Value(value) => value.decode().and_then(|value| self.value(column, value)),
             Cell::JsonDiff(diff) if self.target_kind(column) == &ColumnType::Json => {
                 let base = self.name(column);
@@ -160,7 +162,7 @@ impl<'a> Sql<'a> {
     pub fn equals(&mut self, column: usize, cell: Cell<'_>) -> Result<()> {
         let name = self.name(column);
         match self.target_kind(column) {
-            _ if cell == Cell::Null => return Ok(self.put(&name).put(" IS NULL")).map(drop),
+            _ if cell == Cell::Null => self.put(&name).put(" IS "),
             // Left alone, a SET of 64 members compares as a double.
             ColumnType::Set { .. } if self.is_numbered(column) => {
                 self.show(format_args!("CAST({name} AS UNSIGNED) = "))
@@ -188,9 +190,11 @@ impl<'a> Sql<'a> {
                 self.put(" AS BINARY)");
             }
             (ColumnType::Json, _) => {
-                self.show(format_args!("CAST({name} AS BINARY) = CAST(CAST("));
+                let held = format!("{}.{name}", quote_table(&self.binding.table.name));
+                // The LIMIT makes the server store the value. Until then, it prints a long time wrongly.
+                self.show(format_args!("(SELECT {} FROM (SELECT CAST(", json::is_identical(&held, "lontra_sought.v")));
                 self.cell(column, cell)?;
-                self.put(" AS JSON) AS BINARY)");
+                self.put(" AS JSON) v LIMIT 1) lontra_sought)");
             }
             (ColumnType::Vector, Value::Binary { bytes, .. }) => {
                 self.show(format_args!("HEX({name}) = '{}'", hex::encode_upper(bytes)));

@@ -1,7 +1,7 @@
 //! The statements that write rows. Each takes as many of the given rows as fit, and says how many.
 
 use super::sql::Sql;
-use crate::change::{Binding, ColumnType, Edit};
+use crate::change::{Binding, Cell, ColumnType, Edit};
 use crate::error::Result;
 use crate::mysql::{quote_name, quote_table};
 
@@ -12,8 +12,15 @@ pub const FAILURE: &str = "(SELECT NULL UNION ALL SELECT NULL)";
 
 pub struct Builder<'a> {
     pub sql: Sql<'a>,
-    /// It takes no further row once it is this long.
+    pub limits: Limits,
+}
+
+/// What the server takes.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// A statement takes no further row once it is this long.
     pub full_at: usize,
+    pub max_packet: usize,
     pub mariadb: bool,
 }
 
@@ -54,7 +61,7 @@ impl<'a> Builder<'a> {
     fn rows(&mut self, edits: &[Edit], mut row: impl FnMut(&mut Sql<'a>, usize, &Edit) -> Result<()>) -> Result<usize> {
         let mut taken = 0;
         while taken < edits.len().min(MOST_ROWS)
-            && (taken == 0 || self.sql.text.len() < self.full_at && self.sql.preludes.is_empty())
+            && (taken == 0 || self.sql.text.len() < self.limits.full_at && self.sql.preludes.is_empty())
         {
             row(&mut self.sql, taken, &edits[taken])?;
             taken += 1;
@@ -62,15 +69,21 @@ impl<'a> Builder<'a> {
         Ok(taken)
     }
 
+    /// Writes `(…),(…)`.
+    fn tuples(&mut self, edits: &[Edit], columns: &[usize], cell: impl Fn(&Edit, usize) -> Cell<'_>) -> Result<usize> {
+        self.rows(edits, |sql, nth, edit| {
+            sql.put(if nth == 0 { "(" } else { ",(" });
+            sql.list(columns, ",", |sql, &column| sql.cell(column, cell(edit, column)))?;
+            sql.put(")");
+            Ok(())
+        })
+    }
+
     pub fn insert(&mut self, edits: &[Edit]) -> Result<usize> {
         let columns: Vec<usize> = self.sql.binding.writable().collect();
         let head = format!("INSERT INTO {} ({}) VALUES ", self.table(), self.names(&columns));
         self.sql.put(&head);
-        self.rows(edits, |sql, nth, edit| {
-            sql.put(if nth == 0 { "(" } else { ",(" })
-                .list(&columns, ",", |sql, &column| sql.cell(column, edit.new_cell(column)))?;
-            Ok(sql.put(")")).map(drop)
-        })
+        self.tuples(edits, &columns, Edit::new_cell)
     }
 
     /// Overwrites a row with the same key, and fails rather than land on a row with another.
@@ -97,11 +110,7 @@ impl<'a> Builder<'a> {
         }
         let head = format!("DELETE {table} FROM {table}{} WHERE ({}) IN (", self.by_key(), self.names(&binding.key));
         self.sql.put(&head);
-        let taken = self.rows(keyed, |sql, nth, edit| {
-            sql.put(if nth == 0 { "(" } else { ",(" })
-                .list(&binding.key, ",", |sql, &column| sql.cell(column, edit.old_cell(column)))?;
-            Ok(sql.put(")")).map(drop)
-        })?;
+        let taken = self.tuples(keyed, &binding.key, Edit::old_cell)?;
         self.sql.put(")");
         Ok(taken)
     }
@@ -121,7 +130,7 @@ impl<'a> Builder<'a> {
     }
 
     fn update_many(&mut self, edits: &[Edit], columns: &[usize]) -> Result<usize> {
-        let (binding, mariadb) = (self.sql.binding, self.mariadb);
+        let (binding, mariadb) = (self.sql.binding, self.limits.mariadb);
         let listed: Vec<usize> = binding.key.iter().chain(columns).copied().collect();
         self.sql.put(if mariadb { "UPDATE (SELECT " } else { "UPDATE (VALUES " });
         let taken = self.rows(edits, |sql, nth, edit| {
@@ -140,7 +149,8 @@ impl<'a> Builder<'a> {
                 }
                 Ok(())
             })?;
-            Ok(sql.put(if mariadb { "" } else { ")" })).map(drop)
+            sql.put(if mariadb { "" } else { ")" });
+            Ok(())
         })?;
         let join = format!(") AS n STRAIGHT_JOIN {} AS t{} ON ", self.table(), self.by_key());
         self.sql.put(&join).list(binding.key.iter().enumerate(), " AND ", |sql, (nth, &column)| {
@@ -198,7 +208,8 @@ impl<'a> Builder<'a> {
         for column in (0..binding.columns.len()).filter(telling) {
             self.sql.put(" AND ").is_exactly(column, edit.old_cell(column))?;
         }
-        Ok(self.sql.put(" LIMIT 1")).map(drop)
+        self.sql.put(" LIMIT 1");
+        Ok(())
     }
 
     /// Fails unless the table holds a row with exactly the edit's new values in `columns`.
@@ -208,6 +219,7 @@ impl<'a> Builder<'a> {
         for &column in self.sql.binding.key.iter().chain(columns).filter(|&&column| edit.new_cell(column).is_known()) {
             self.sql.put(" AND ").is_exactly(column, edit.new_cell(column))?;
         }
-        Ok(self.sql.show(format_args!("), 1, {FAILURE})"))).map(drop)
+        self.sql.show(format_args!("), 1, {FAILURE})"));
+        Ok(())
     }
 }

@@ -222,7 +222,8 @@ impl Store {
             self.session.run(&self.name.delete_from(table)).await?;
         }
         store_revisions(&mut self.session, &self.name, &state.definitions).await?;
-        self.raise_epoch(earlier, &state.checkpoint).await.map(drop)
+        self.raise_epoch(earlier, &state.checkpoint).await?;
+        Ok(())
     }
 
     /// Makes this daemon the owner.
@@ -233,7 +234,8 @@ impl Store {
 
     /// An operator's change, which also accepts any unsure table as it is. A daemon notices it and starts again.
     pub async fn amend(&mut self, change: impl FnOnce(&mut Checkpoint)) -> Result<()> {
-        self.take_over(change, true).await.map(drop)
+        self.take_over(change, true).await?;
+        Ok(())
     }
 
     async fn take_over(&mut self, change: impl FnOnce(&mut Checkpoint), by_operator: bool) -> Result<(u64, Stored)> {
