@@ -1,8 +1,9 @@
 //! One session on the source, which runs what a seed dictates and keeps the script.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use testbed::Connection;
 
@@ -28,6 +29,16 @@ pub struct History<'a> {
     pub ddl: Tally,
     /// As the source counts them, rolled back or not.
     pub rows_changed: u64,
+}
+
+/// MySQL has bugs of its own, and a seed that meets one says nothing about Lontra.
+#[derive(Debug)]
+pub struct SourceCrashed;
+
+impl fmt::Display for SourceCrashed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the source crashed on the script's last statement")
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -177,6 +188,6 @@ impl<'a> History<'a> {
         self.script += &format!("-- {sql};\n-- {}\n", reason.escape_debug());
         ensure!(!reason.contains(SYNTAX_ERROR), "the generator wrote bad SQL: {sql}\n{reason}");
         // Fails if the connection was lost, which is no refusal.
-        self.source.run("DO 0").map(|()| false)
+        self.source.run("DO 0").context(SourceCrashed).map(|()| false)
     }
 }

@@ -1,9 +1,10 @@
 //! Random tables, values, DML and DDL on a real source, after which both sides must be equal.
 //!
-//! - `LONTRA_SEED=N` runs that seed alone.
+//! - `LONTRA_SEED=N,N…` runs those seeds alone.
 //! - `LONTRA_LONG=1` runs fresh seeds for `LONTRA_LONG_MINUTES` (30 by default).
 //!
-//! A seed fixes the SQL, but not the moments of kills. A failure saves the SQL in the form of a file in `cases/`.
+//! A seed fixes the SQL, but not the moments of kills. A failure saves the source's binlog, and the SQL in the form
+//! of a file in `cases/`.
 
 mod catalog;
 mod definitions;
@@ -12,10 +13,10 @@ mod history;
 mod values;
 mod writes;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{env, fs, iter, thread};
 
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
@@ -23,7 +24,7 @@ use testbed::{Server, wait_until};
 
 use crate::harness::{Scenario, servers};
 use dice::Dice;
-use history::History;
+use history::{History, SourceCrashed};
 
 const SHORT_SEEDS: std::ops::RangeInclusive<u64> = 1..=3;
 /// Enough for a batch to spread over lanes.
@@ -40,47 +41,77 @@ struct Round {
 
 #[test]
 fn random_histories_replicate_exactly() -> Result<()> {
-    match number("LONTRA_SEED")? {
-        Some(seed) => run_seeds([seed].into_iter()),
-        None if env::var_os("LONTRA_LONG").is_some() => fresh_random_histories_replicate_exactly(),
-        None => run_seeds(SHORT_SEEDS),
+    match env::var("LONTRA_SEED") {
+        Ok(list) => run_seeds(list.split(',').map(number).collect::<Result<Vec<_>>>()?),
+        _ if env::var_os("LONTRA_LONG").is_some() => fresh_random_histories_replicate_exactly(),
+        _ => run_seeds(SHORT_SEEDS),
     }
 }
 
 #[test]
 #[ignore = "run by `cargo xtask test --long`"]
 fn fresh_random_histories_replicate_exactly() -> Result<()> {
-    let end = Instant::now() + Duration::from_secs(60 * number("LONTRA_LONG_MINUTES")?.unwrap_or(30));
-    while Instant::now() < end {
-        run_seeds((0..SEEDS_PER_SERVER).map(|_| fastrand::u32(..).into()).take_while(|_| Instant::now() < end))?;
-    }
-    Ok(())
+    let minutes = env::var("LONTRA_LONG_MINUTES").map_or(Ok(30), |text| number(&text))?;
+    let end = Instant::now() + Duration::from_secs(60 * minutes);
+    run_seeds(iter::from_fn(|| (Instant::now() < end).then(|| fastrand::u32(..).into())))
 }
 
-fn number(variable: &str) -> Result<Option<u64>> {
-    env::var(variable).ok().map(|text| text.parse().with_context(|| format!("{variable} is not a number"))).transpose()
+fn number(text: &str) -> Result<u64> {
+    text.parse().with_context(|| format!("`{text}` is not a number"))
 }
 
-fn run_seeds(seeds: impl Iterator<Item = u64>) -> Result<()> {
-    // Prepared XA transactions would disturb other pipelines that start on the same source.
-    let (source, target) = Server::start_pair(servers::source_options(), servers::target_options())?;
-    let (source, target) = (Arc::new(source), Arc::new(target));
-    let charsets = catalog::charsets(&mut source.connect()?)?;
-    for seed in seeds {
-        let scenario = Scenario::between(source.clone(), target.clone(), "")?;
-        let mut random = Rng::with_seed(seed);
-        // A write to MyISAM cannot commit with its checkpoint, so those histories have no kills.
-        let myisam = random.one_in(4);
-        let mut history = History::new(source.connect_to(&scenario.name)?, &charsets, random.fork(), myisam);
-        if let Err(error) = replicate(&scenario, &mut history, &mut random, !myisam) {
-            let saved = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("differential-{seed}.sql"));
-            fs::write(&saved, format!("-- The random history of seed {seed} replicates exactly.\n{}", history.script))?;
-            return Err(error.context(format!("LONTRA_SEED={seed} failed; its SQL is in {}", saved.display())));
+/// Goes on after a failure, so that one run finds many.
+fn run_seeds(seeds: impl IntoIterator<Item = u64>) -> Result<()> {
+    let mut seeds = seeds.into_iter().peekable();
+    let (began, mut count, mut rows) = (Instant::now(), 0, 0);
+    let (mut failures, mut void) = (Vec::new(), Vec::new());
+    while seeds.peek().is_some() {
+        // Prepared XA transactions would disturb other pipelines that start on the same source.
+        let (source, target) = Server::start_pair(servers::source_options(), servers::target_options())?;
+        let (source, target) = (Arc::new(source), Arc::new(target));
+        let charsets = catalog::charsets(&mut source.connect()?)?;
+        for seed in seeds.by_ref().take(SEEDS_PER_SERVER) {
+            source.run("FLUSH BINARY LOGS")?;
+            let scenario = Scenario::between(source.clone(), target.clone(), "")?;
+            let mut random = Rng::with_seed(seed);
+            // A write to MyISAM cannot commit with its checkpoint, so those histories have no kills.
+            let myisam = random.one_in(4);
+            let mut history = History::new(source.connect_to(&scenario.name)?, &charsets, random.fork(), myisam);
+            let outcome = replicate(&scenario, &mut history, &mut random, !myisam);
+            let History { writes, ddl, rows_changed, script, .. } = history;
+            (count, rows) = (count + 1, rows + rows_changed);
+            eprintln!("seed {seed}: {rows_changed} rows, writes {writes:?}, DDL {ddl:?}");
+            let Err(error) = outcome else { continue };
+            let saved = save_evidence(seed, &script, &source)?;
+            let report = format!("LONTRA_SEED={seed} failed; see {}.*\n{error:?}", saved.display());
+            eprintln!("{report}");
+            match error.is::<SourceCrashed>() {
+                true => void.push(seed),
+                false => failures.push(report),
+            }
+            if source.connect().and(target.connect()).is_err() {
+                break;
+            }
         }
-        let History { writes, ddl, rows_changed, .. } = history;
-        eprintln!("seed {seed}: {rows_changed} rows, writes {writes:?}, DDL {ddl:?}");
     }
+    let (took, failed) = (began.elapsed(), failures.len());
+    eprintln!("{count} seeds and {rows} rows in {took:.0?}; {failed} failed, and these crashed the source: {void:?}");
+    ensure!(failures.is_empty(), "{}", failures.join("\n\n"));
+    ensure!(void.len() < count, "no seed ran to its end");
     Ok(())
+}
+
+/// Returns the files' path, without an extension.
+fn save_evidence(seed: u64, script: &str, source: &Server) -> Result<PathBuf> {
+    let stem = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("differential-{seed}"));
+    fs::write(
+        stem.with_extension("sql"),
+        format!("-- The random history of seed {seed} replicates exactly.\n{script}"),
+    )?;
+    if let Ok((binlog, _)) = source.binlog_end() {
+        fs::copy(source.data_dir().join(binlog), stem.with_extension("binlog"))?;
+    }
+    Ok(stem)
 }
 
 fn replicate(scenario: &Scenario, history: &mut History, random: &mut Rng, may_kill: bool) -> Result<()> {

@@ -1,9 +1,9 @@
 use anyhow::Result;
 
-use super::show;
+use super::{quote, show};
 use crate::Connection;
 
-/// `SHOW CREATE TABLE` without the AUTO_INCREMENT counter.
+/// `SHOW CREATE TABLE` without the AUTO_INCREMENT counter, and with each column's collation spelled one way.
 pub fn exact(connection: &mut Connection, table: &str) -> Result<String> {
     let (_, text): (Vec<u8>, Vec<u8>) = connection.value(&format!("SHOW CREATE TABLE {table}"))?;
     // A binary column's default need not be UTF-8.
@@ -13,6 +13,17 @@ pub fn exact(connection: &mut Connection, table: &str) -> Result<String> {
     if let Some((before, after)) = text[options..].split_once(" AUTO_INCREMENT=") {
         let rest = after.trim_start_matches(|c: char| c.is_ascii_digit());
         text = format!("{}{before}{rest}", &text[..options]);
+    }
+    // The server prints a column's character set and collation, one or neither, by how the table came about.
+    let fields = ["Field", "Type", "Collation"];
+    for [name, kind, collation] in show(connection, &format!("SHOW FULL COLUMNS FROM {table}"), fields)? {
+        let column = format!("\n  {} {kind}", quote(&name));
+        let (Some((before, rest)), Some((charset, _))) = (text.split_once(&column), collation.split_once('_')) else {
+            continue;
+        };
+        let clauses = [format!(" CHARACTER SET {charset}"), format!(" COLLATE {collation}")];
+        let rest = clauses.iter().fold(rest, |rest, clause| rest.strip_prefix(clause).unwrap_or(rest));
+        text = format!("{before}{column} COLLATE {collation}{rest}");
     }
     Ok(text)
 }
