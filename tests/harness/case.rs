@@ -41,11 +41,6 @@ impl Case {
         self.directive("only").is_none_or(|only| only == flavor.to_string())
     }
 
-    /// A pipeline that starts between an XA transaction's two phases cannot know its rows.
-    pub fn disturbs_other_pipelines(&self) -> bool {
-        self.changes.contains("XA PREPARE")
-    }
-
     /// Runs the case from a backlog and then live. The source's refusal of its SQL is a [`testbed::Refused`].
     pub fn run(&self, source: &Arc<Server>, target: &Arc<Server>) -> Result<Outcome> {
         let backlog = Scenario::between(source.clone(), target.clone(), &self.schema)?;

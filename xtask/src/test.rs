@@ -31,12 +31,12 @@ pub fn run(args: &Args) -> Result<()> {
     if args.long {
         host_units(filter, true)?;
         let host = Host::release()?;
-        show(integration(&host.binary())?.args(["--ignored", "--nocapture", "--skip", "all_servers::", filter]))?;
+        show(integration(&host.binary())?.args(["--ignored", "--nocapture", "--skip", "all_servers", filter]))?;
     }
     if args.all_servers {
         let host = Host::dev()?;
         let mut tests = integration(&host.binary())?;
-        show(tests.args(["--ignored", "--nocapture", "all_servers::"]).env("LONTRA_CASES", filter))?;
+        show(tests.args(["--ignored", "--nocapture", "all_servers"]).env("LONTRA_CASES", filter))?;
     }
     if args.install {
         install()?;

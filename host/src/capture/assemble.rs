@@ -355,6 +355,7 @@ impl Assembler {
     fn pass(&mut self, open: &Open) {
         if let (Some(gtids), Fate::Apply | Fate::Pass) = (&mut self.state.progress.position.gtids, open.fate) {
             gtids.add(open.txn.id);
+            self.moved = true;
         }
         self.reach_cursor();
     }

@@ -79,8 +79,7 @@ impl Pipeline {
         let survey = survey(&mut source, &mut target, tables, &resume_from(&stored)).await?;
         stored.definitions.extend(survey.revisions);
         let resume = resume_from(&stored);
-        let mapped: Vec<_> =
-            resume.history.tables().filter(|table| tables.follow(&table.name).is_some()).cloned().collect();
+        let mapped: Vec<_> = resume.history.tables().cloned().collect();
         Capture::open(&source, resume, tables.clone(), 0).await?;
 
         let mut findings = Vec::new();

@@ -72,7 +72,9 @@ pub async fn survey(source: &mut Source, target: &mut Inspector, tables: &Tables
         return Err(error);
     }
 
-    let mut revisions = Vec::new();
+    // DDL will pass a table by while it is out of the config, so its definition must be read again if it returns.
+    let unmapped = history.tables().filter(|table| tables.follow(&table.name).is_none());
+    let mut revisions: Vec<_> = unmapped.map(|table| Revision::Table(table.name.clone(), None)).collect();
     for (name, sides) in new_tables {
         let touched = ahead.tables.contains(&name);
         if touched && !same_shape(ahead.history.table(&name).map(Arc::as_ref), sides.source.as_deref()) {
