@@ -19,6 +19,7 @@ mod operator;
 mod ownership;
 mod recovery;
 mod refusals;
+mod reload;
 mod start;
 mod tls;
 mod transactions;

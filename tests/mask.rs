@@ -28,7 +28,7 @@ fn masked() -> Result<Scenario> {
 }
 
 /// The binlog holds every row that was ever written to the server, Lontra's own state included.
-fn was_ever_written(server: &Server, text: &str) -> Result<bool> {
+pub fn was_ever_written(server: &Server, text: &str) -> Result<bool> {
     let mut grep = Command::new("grep");
     Ok(grep.args(["-rqF", "--include=binlog.0*", text]).arg(server.data_dir()).env("LC_ALL", "C").status()?.success())
 }

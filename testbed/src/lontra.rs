@@ -73,6 +73,10 @@ impl Daemon {
         self.process.signal(signal);
     }
 
+    pub fn resident_memory(&self) -> Result<u64> {
+        self.process.resident_memory()
+    }
+
     pub fn is_running(&mut self) -> Result<bool> {
         Ok(self.process.exit()?.is_none())
     }

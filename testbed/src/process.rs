@@ -99,6 +99,13 @@ impl Process {
         }
     }
 
+    /// In bytes, on Linux.
+    pub fn resident_memory(&self) -> Result<u64> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.id))?;
+        let size = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"));
+        Ok(size.context("the process has ended")?.trim().parse::<u64>()? << 10)
+    }
+
     pub fn exit(&mut self) -> Result<Option<Exit>> {
         self.reap(libc::WNOHANG)
     }

@@ -79,6 +79,7 @@ fn integration(binary: &Path) -> Result<Command> {
     let mut tests = cargo("test -p lontra-tests --");
     // An error's backtrace would bury the daemon's log.
     tests.env("LONTRA_BIN", binary).env("RUST_TEST_THREADS", threads).env("RUST_LIB_BACKTRACE", "0");
+    tests.env("LONTRA_TEST_GUESTS", plugins::build_test_guests()?);
     Ok(tests)
 }
 

@@ -16,6 +16,10 @@ pub struct Described {
 pub struct ColumnDetail {
     pub collation: Option<String>,
     pub nullable: bool,
+    /// An insert must give it a value.
+    pub required: bool,
+    /// The most characters of a text column, or bytes of a binary one.
+    pub length: Option<u64>,
     /// It takes the server's clock in every update that does not assign it.
     pub self_updating: bool,
 }

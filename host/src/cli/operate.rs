@@ -6,7 +6,7 @@ use super::{Exit, complain, in_pipeline, say};
 use crate::config::{self, Start};
 use crate::error::Result;
 use crate::pipeline::{Operator, Pipeline, Report};
-use crate::state::State;
+use crate::state::{PluginStatus, State};
 
 async fn operate<T>(config: &config::Pipeline, action: impl AsyncFnOnce(&mut Operator) -> Result<T>) -> Result<T> {
     let outcome = async { action(&mut Operator::connect(config).await?).await };
@@ -48,9 +48,15 @@ fn show(report: &Report) {
         "rows",
         Some(format!("{} a second, {} in this run, {} healed", report.rows_per_second, report.rows, report.healed)),
     );
-    for (plugin, hash) in &report.plugins {
-        line("plugin", Some(format!("{plugin} {hash:.12}")));
+    let PluginStatus { running, stale_tables, refused } = &report.plugins;
+    for plugin in running {
+        let since = plugin.swapped_at.as_ref().map(|position| format!(", since {position}"));
+        line("plugin", Some(format!("{plugin}{}", since.unwrap_or_default())));
     }
+    for table in stale_tables {
+        line("stale", Some(format!("{table}: its earlier rows were written by another version")));
+    }
+    line("refused", refused.as_ref().map(ToString::to_string));
     line("paused at", report.paused_at.clone());
     line("error", report.error.as_ref().map(|error| error.cause.clone()));
     line("help", report.error.as_ref().and_then(|error| error.help.clone()));

@@ -137,7 +137,7 @@ fn json_object(node: &Node) -> Result<Map<String, Value>> {
 }
 
 /// The TOML parser limits the nesting.
-fn json(node: &Node) -> Result<Value> {
+pub(super) fn json(node: &Node) -> Result<Value> {
     let number = |number: Option<Number>| number.ok_or_else(|| node.must_be("a finite number that fits 64 bits"));
     Ok(match node.value {
         DeValue::String(_) => node.string()?.into(),

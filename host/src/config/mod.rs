@@ -5,6 +5,7 @@
 mod endpoint;
 mod entry;
 mod node;
+mod origin;
 mod pipeline;
 mod start;
 mod tables;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 pub use endpoint::{Endpoint, SslMode};
 pub use entry::{Entry, Plugin, PluginCode};
 use node::Document;
+pub use origin::Origin;
 pub use pipeline::{DdlPolicy, Pipeline};
 pub use start::Start;
 pub use tables::{Followed, FollowedDatabase, Tables};
@@ -73,7 +75,13 @@ impl Config {
         let root = document.root().table(&["pipelines", "api", "alerts", "cluster"])?;
         root.refuse_unless_empty(&["api", "alerts", "cluster"])?;
         let sections = root.get("pipelines").map(|pipelines| pipelines.members()).transpose()?.unwrap_or_default();
-        let mut pipelines = sections.into_iter().map(Pipeline::read).collect::<Result<Vec<_>>>()?;
+        let names = Arc::new(sections.iter().map(|section| section.key.to_owned()).collect());
+        let read = |section| {
+            let pipeline = Pipeline::read(section)?;
+            let origin = path.is_file().then(|| Origin::new(path.to_owned(), Arc::clone(&names), &section));
+            Ok(Pipeline { origin: origin.transpose()?, ..pipeline })
+        };
+        let mut pipelines = sections.into_iter().map(read).collect::<Result<Vec<_>>>()?;
         if pipelines.is_empty() {
             return Err(Error::usage(format!("{} has no pipeline", shown_path(path)))
                 .help("add a `[pipelines.NAME]` section with `source`, `target` and `tables`"));

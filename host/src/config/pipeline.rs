@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 
 use super::node::Node;
 use super::tables::Pattern;
-use super::{Endpoint, Entry, Start, Tables, quoted};
+use super::{Endpoint, Entry, Origin, Start, Tables, quoted};
 use crate::error::{Error, Result};
 
 const KEYS: &[&str] = &[
@@ -42,6 +42,8 @@ pub struct Pipeline {
     pub memory: usize,
     pub ddl: DdlPolicy,
     pub tables: Arc<Tables>,
+    /// `None` if it came from flags or a pipe, which cannot be read again.
+    pub origin: Option<Origin>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -70,7 +72,7 @@ impl Pipeline {
             .help("point `target` at another server, or give the entry a `to` in another database"));
         }
         let (start, ddl) = Default::default();
-        Ok(Self { name, source, target, start, lanes: None, memory: DEFAULT_MEMORY, ddl, tables })
+        Ok(Self { name, source, target, start, lanes: None, memory: DEFAULT_MEMORY, ddl, tables, origin: None })
     }
 
     pub(super) fn read(node: Node) -> Result<Self> {

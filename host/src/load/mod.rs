@@ -11,7 +11,7 @@ use futures_util::future::{join_all, try_join_all};
 
 pub use ddl::Barrier;
 
-use crate::change::{Prepared, Progress};
+use crate::change::{Position, Prepared, Progress};
 use crate::error::{Class, Error, Result};
 use crate::plan::Lane;
 use crate::schema::Revision;
@@ -118,6 +118,11 @@ impl<T: Target> Loader<T> {
     /// Rolls back the huge transaction in hand, if there is one.
     pub async fn abandon(&mut self) -> Result<()> {
         if std::mem::take(&mut self.mid_transaction) { self.connections[0].roll_back().await } else { Ok(()) }
+    }
+
+    /// All that it contains has been loaded.
+    pub fn position(&self) -> &Position {
+        &self.checkpoint.progress.position
     }
 
     /// Everything that `progress` contains has been loaded.

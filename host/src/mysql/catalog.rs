@@ -121,7 +121,8 @@ impl Selection<'_> {
                 },
             );
         }
-        let columns = "COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, IS_NULLABLE, EXTRA";
+        let columns = "COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, IS_NULLABLE, EXTRA, \
+                       COLUMN_DEFAULT IS NULL AS NO_DEFAULT, CHARACTER_MAXIMUM_LENGTH";
         for (name, row) in self.rows("COLUMNS", columns, "ORDER BY ORDINAL_POSITION").await? {
             if let Some(table) = tables.get_mut(&name) {
                 self.add_column(table, &row)?;
@@ -151,7 +152,13 @@ impl Selection<'_> {
             generated: extra.contains("VIRTUAL GENERATED") || extra.contains("STORED GENERATED"),
         });
         let nullable = text(row, "IS_NULLABLE") == "YES";
-        described.details.push(ColumnDetail { collation, nullable, self_updating: extra.contains("ON UPDATE") });
+        described.details.push(ColumnDetail {
+            collation,
+            nullable,
+            required: !nullable && text(row, "NO_DEFAULT") == "1" && !extra.contains("AUTO_INCREMENT"),
+            length: text(row, "CHARACTER_MAXIMUM_LENGTH").parse().ok(),
+            self_updating: extra.contains("ON UPDATE"),
+        });
         Ok(())
     }
 

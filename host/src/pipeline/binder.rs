@@ -1,33 +1,15 @@
 //! Binds each version of a table to the target the first time that it is needed.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use super::reload::Plugins;
 use crate::change::{Described, ForeignKey, Table};
 use crate::config::Tables;
 use crate::error::{Error, Result, printable};
 use crate::plan::{self, Bindings, Routed};
-use crate::route::{Route, Router};
+use crate::route::Route;
 use crate::target::mysql::Inspector;
-
-/// The plugins, which run off the async workers.
-#[derive(Clone)]
-pub struct Plugins(Arc<Mutex<Router>>);
-
-impl Plugins {
-    pub async fn load(tables: Arc<Tables>) -> Result<Self> {
-        blocking(move || Router::new(tables)).await.map(|router| Self(Arc::new(Mutex::new(router))))
-    }
-
-    pub async fn with<T: Send + 'static>(&self, work: impl FnOnce(&mut Router) -> T + Send + 'static) -> T {
-        let router = self.0.clone();
-        blocking(move || work(&mut router.lock().unwrap_or_else(PoisonError::into_inner))).await
-    }
-}
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
-}
 
 pub struct Binder {
     target: Inspector,

@@ -5,6 +5,7 @@ mod check;
 mod mapping;
 mod operator;
 mod prepare;
+mod reload;
 mod report;
 mod session;
 mod survey;
@@ -13,11 +14,12 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use tokio_util::sync::CancellationToken;
-use tracing::{info, warn};
+use tokio_util::task::AbortOnDropHandle;
+use tracing::{Instrument, info, warn};
 
-use binder::Plugins;
 pub use operator::{Operator, Report};
 use prepare::Narrowing;
+use reload::Plugins;
 use report::Reporter;
 use session::{Ending, Session};
 
@@ -83,7 +85,7 @@ impl Run<'_> {
 impl Pipeline {
     /// Loads the plugins, and connects to nothing.
     pub async fn new(config: config::Pipeline) -> Result<Self> {
-        let plugins = Plugins::load(config.tables.clone()).await?;
+        let plugins = Plugins::load(&config).await?;
         Ok(Self { config, plugins, metrics: Metrics::default(), checked: false, first_state: None })
     }
 
@@ -95,6 +97,8 @@ impl Pipeline {
     pub async fn run(mut self, until: Until, stop: &CancellationToken) -> Result<()> {
         let mut run =
             Run { until, stop, goal: None, narrowing: Narrowing::default(), backoff: backoff(), last_error: None };
+        let reloads = reload::follow(self.config.clone(), self.plugins.clone()).in_current_span();
+        let _reloads = (until == Until::Stopped).then(|| AbortOnDropHandle::new(tokio::spawn(reloads)));
         while !stop.is_cancelled() {
             match self.lease_and_run(&mut run).await {
                 Ok(outcome) => return outcome,
@@ -130,12 +134,7 @@ impl Pipeline {
         if let Some(first) = &first_state {
             store.initialise(first).await?;
         }
-        let versions = self.plugins.with(|router| router.versions()).await;
-        let mut reporter = Reporter::new(
-            store,
-            &self.metrics,
-            versions.into_iter().map(|plugin| (plugin.name, plugin.hash)).collect(),
-        );
+        let mut reporter = Reporter::new(store, &self.metrics, &self.plugins);
         while !run.stop.is_cancelled() {
             let fault = match self.run_session(&mut reporter, run).await? {
                 Ending::CaughtUp => break,

@@ -6,7 +6,7 @@ use super::Pipeline;
 use crate::change::Obstacle;
 use crate::config::{self, Start};
 use crate::error::{Error, Result, printable};
-use crate::state::{State, Status};
+use crate::state::{PluginStatus, State, Status};
 use crate::target::mysql::Store;
 
 pub struct Operator {
@@ -25,7 +25,7 @@ pub struct Report {
     pub rows_per_second: u64,
     pub rows: u64,
     pub healed: u64,
-    pub plugins: std::collections::BTreeMap<String, String>,
+    pub plugins: PluginStatus,
     pub error: Option<Error>,
     pub paused_at: Option<String>,
 }

@@ -9,7 +9,8 @@ use std::sync::{Arc, LazyLock};
 use regex::bytes::Regex;
 use tokio::sync::{mpsc, watch};
 
-use super::binder::{Binder, Plugins};
+use super::binder::Binder;
+use super::reload::Plugins;
 use super::session::{Job, Scope, Work};
 use crate::capture::{Definition, Item, Source};
 use crate::change::{Batch, Ddl, Fault};
@@ -54,8 +55,17 @@ pub struct Preparer<'a> {
 impl Preparer<'_> {
     /// Returns when the stream has ended, or a job has been sent that ends the session.
     pub async fn run(mut self, mut items: mpsc::Receiver<Item>) {
+        let mut mid_transaction = false;
         loop {
-            let (batch, next) = self.gather(&mut items).await;
+            if !mid_transaction && self.plugins.is_offered() {
+                self.swap_plugins().await;
+            }
+            let (batch, next) = self.gather(&mut items, mid_transaction).await;
+            match &next {
+                Next::Item(Item::Fragment(part)) => mid_transaction = part.progress.is_none(),
+                Next::Item(Item::Abandon) => mid_transaction = false,
+                _ => {}
+            }
             let goes_on = self.send_batch(batch).await
                 && match next {
                     Next::More => true,
@@ -68,7 +78,14 @@ impl Preparer<'_> {
         }
     }
 
-    async fn gather(&self, items: &mut mpsc::Receiver<Item>) -> (Batch, Next) {
+    /// The loader makes the swap, so that it happens only if all before it commits.
+    async fn swap_plugins(&mut self) {
+        self.send(Scope::default(), Ok(Work::Swap(self.plugins.clone()))).await;
+        self.until_at_most(0).await;
+        self.binder.forget();
+    }
+
+    async fn gather(&self, items: &mut mpsc::Receiver<Item>, mid_transaction: bool) -> (Batch, Next) {
         let mut batch = Batch::default();
         while batch.weight < self.config.memory / 4 {
             tokio::select! {
@@ -79,6 +96,7 @@ impl Preparer<'_> {
                     None => return (batch, Next::End),
                 },
                 () = self.until_at_most(0), if batch.progress.is_some() => break,
+                () = self.plugins.until_offered(), if !mid_transaction && batch.txns.is_empty() => break,
             }
         }
         (batch, Next::More)

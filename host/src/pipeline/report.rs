@@ -1,10 +1,10 @@
 //! Keeps the lease alive, and the status on the target current.
 
-use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
+use super::reload::Plugins;
 use crate::change::Fault;
 use crate::error::Result;
 use crate::metrics::Metrics;
@@ -16,6 +16,8 @@ const TICK: Duration = Duration::from_secs(1);
 pub struct Reporter<'a> {
     store: Store,
     metrics: &'a Metrics,
+    plugins: &'a Plugins,
+    /// Zero until the first claim.
     epoch: u64,
     /// As last published.
     status: Status,
@@ -23,14 +25,18 @@ pub struct Reporter<'a> {
 }
 
 impl<'a> Reporter<'a> {
-    pub fn new(store: Store, metrics: &'a Metrics, plugins: BTreeMap<String, String>) -> Self {
-        let status = Status { plugins, state: State::Running, rows: metrics.rows.get(), ..Status::default() };
-        Self { store, metrics, epoch: 0, status, counted_at: Instant::now() }
+    pub fn new(store: Store, metrics: &'a Metrics, plugins: &'a Plugins) -> Self {
+        let status = Status { state: State::Running, rows: metrics.rows.get(), ..Status::default() };
+        Self { store, metrics, plugins, epoch: 0, status, counted_at: Instant::now() }
     }
 
     /// The claim is made on the lease's connection, so a daemon that has lost the lease cannot make one.
     pub async fn claim(&mut self) -> Result<(Claim, Stored)> {
         let (claim, stored) = self.store.claim().await?;
+        self.plugins.swap(&stored.checkpoint.progress.position).await;
+        if self.epoch == 0 {
+            self.plugins.recall(self.store.status().await?, &stored).await;
+        }
         self.epoch = claim.epoch();
         Ok((claim, stored))
     }
@@ -44,6 +50,7 @@ impl<'a> Reporter<'a> {
             rows_per_second: ((rows - self.status.rows) as f64 / elapsed.as_secs_f64()).ceil() as u64,
             lag_seconds: if oldest == 0 { 0 } else { now.saturating_sub(oldest) / 1_000_000 },
             healed: self.metrics.healed.get(),
+            plugins: self.plugins.record().clone(),
             ..self.status.clone()
         }
     }
@@ -75,9 +82,12 @@ impl<'a> Reporter<'a> {
         tokio::try_join!(work, keep).map(|(outcome, ())| outcome)
     }
 
-    /// Waits for `resume`, `skip` or `reset`. Returns whether the daemon is stopping instead.
+    /// Waits for `resume`, `skip`, `reset` or new plugins. Returns whether the daemon is stopping instead.
     pub async fn until_amended(&mut self, stop: &CancellationToken) -> Result<bool> {
-        while !self.store.keep_alive(self.epoch).await? {
+        while !self.plugins.is_offered() && !self.store.keep_alive(self.epoch).await? {
+            if *self.plugins.record() != self.status.plugins {
+                self.report(self.status.state, self.status.fault.clone()).await?;
+            }
             if stop.run_until_cancelled(tokio::time::sleep(TICK / 4)).await.is_none() {
                 return Ok(true);
             }

@@ -1,7 +1,8 @@
 //! One unbroken run from a claim to the next error: capture, prepare and load, overlapping.
 //!
 //! The memory budget is shared out as a quarter each for the batch being loaded and the one being gathered, and
-//! a sixteenth for each part of a huge transaction. The rest is for plans, statements and the allocator.
+//! a sixteenth for each part of a huge transaction. The rest is for plans, statements, the allocator, and the
+//! recent rows on which new plugins are tried.
 
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::binder::Binder;
 use super::prepare::{Narrowing, Preparer};
+use super::reload::Plugins;
 use super::survey::survey;
 use super::{Pipeline, resume_from};
 use crate::capture::{Applied, Capture, Source};
@@ -39,6 +41,7 @@ pub enum Work {
         restart: bool,
     },
     Prepared(Vec<Prepared>),
+    Swap(Plugins),
 }
 
 /// The source's transactions that a job is for.
@@ -212,6 +215,10 @@ async fn perform(loader: &mut Loader<Claim>, work: Result<Work>, metrics: &Metri
         Ok(Work::Abandon) => return loader.abandon().await.map(|()| true),
         Ok(Work::Define { barrier, restart }) => return loader.define(barrier).await.map(|()| !restart),
         Ok(Work::Prepared(earlier)) => return loader.add_prepared(earlier).await.map(|()| false),
+        Ok(Work::Swap(plugins)) => {
+            plugins.swap(loader.position()).await;
+            return Ok(true);
+        }
         Err(error) => return loader.finish().await.and(Err(error)),
     };
     if healed > 0 {

@@ -62,6 +62,10 @@ impl Bindings {
         self.0.contains_key(&address(table))
     }
 
+    pub fn get(&self, table: &Arc<Table>) -> Option<&Arc<Binding>> {
+        self.0.get(&address(table)).map(|entry| &entry.binding)
+    }
+
     fn entry(&self, change: &Change) -> &Entry {
         &self.0[&address(&change.table)]
     }

@@ -7,24 +7,25 @@ mod chain;
 mod charset;
 mod columns;
 mod definition;
+mod recent;
 mod slice;
 mod step;
 #[cfg(test)]
 mod tests;
+mod version;
 
 use std::collections::BTreeMap;
-use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 
 use crate::change::{Change, Table};
-use crate::config::{PluginCode, Tables};
-use crate::error::{Error, Result, printable};
-use crate::sandbox::{Code, Plugin, Policy};
+use crate::error::{Error, Result};
+use crate::sandbox::{Plugin, Policy};
 use chain::Chain;
-use step::Work;
+pub use recent::Recent;
+use step::{MAX_BATCH_OUTPUT, Work};
+pub use version::Version;
 
 /// Where one version of one source table goes.
 #[derive(Debug)]
@@ -52,16 +53,12 @@ impl RouteFault {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct PluginVersion {
-    pub name: String,
-    /// SHA-256 of its file, in hex.
-    pub hash: String,
-}
-
 /// Every method blocks. Call them off the async workers, on a thread with 2 MiB of stack or more.
 pub struct Router {
-    tables: Arc<Tables>,
+    version: Version,
+    /// Of the tables whose entry has plugins. It keeps none unless it is given a budget.
+    pub recent: Recent,
+    output_limit: usize,
     /// For each entry.
     plugins: Vec<Vec<Plugin>>,
     /// A chain's index is the id under which plugins keep its plan, so reusing it frees theirs too.
@@ -73,31 +70,17 @@ pub struct Router {
 }
 
 impl Router {
-    /// Loads and sets up every plugin.
-    pub fn new(tables: Arc<Tables>) -> Result<Self> {
-        Self::with_policy(tables, Policy::from_environment())
+    /// Sets up every plugin.
+    pub fn new(version: Version) -> Result<Self> {
+        Self::with_policy(version, Policy::from_environment())
     }
 
-    fn with_policy(tables: Arc<Tables>, policy: Policy) -> Result<Self> {
-        let mut compiled = HashMap::default();
-        let mut plugins = Vec::new();
-        for entry in tables.entries() {
-            let started = entry.plugins.iter().map(|plugin| {
-                let code = match compiled.entry(plugin.code.clone()) {
-                    Entry::Occupied(known) => known.into_mut(),
-                    Entry::Vacant(new) => new.insert(Arc::new(match &plugin.code {
-                        PluginCode::Standard(name) => Code::standard(name)?,
-                        PluginCode::File(path) => Code::from_file(path)?,
-                    })),
-                };
-                Plugin::start(Arc::clone(code), &plugin.config, policy)
-            });
-            let about_entry = |error: Error| error.about(format_args!("tables `{}`", printable(&entry.from)));
-            plugins.push(started.collect::<Result<_>>().map_err(about_entry)?);
-        }
+    fn with_policy(version: Version, policy: Policy) -> Result<Self> {
         Ok(Self {
-            tables,
-            plugins,
+            plugins: version.start(policy)?,
+            version,
+            recent: Recent::default(),
+            output_limit: MAX_BATCH_OUTPUT,
             chains: Vec::new(),
             by_address: HashMap::default(),
             reusable: Vec::new(),
@@ -115,9 +98,13 @@ impl Router {
         let mut members = BTreeMap::<usize, Vec<usize>>::new();
         // Holds each table that has steps to run, so that its chain is not reused meanwhile.
         let mut held = Vec::new();
+        let stride = Recent::stride(changes.len());
         for (index, change) in changes.iter_mut().enumerate() {
             let id = self.chain_of(&change.table).map_err(|error| RouteFault::at(change, error))?;
             let chain = &self.chains[id];
+            if !self.plugins[chain.entry].is_empty() && index.is_multiple_of(stride) {
+                self.recent.offer(change);
+            }
             let source = std::mem::replace(&mut change.table, Arc::clone(&chain.route.table));
             if chain.has_steps() {
                 let first_member = || {
@@ -130,7 +117,8 @@ impl Router {
         if members.is_empty() {
             return Ok(changes);
         }
-        let mut work = Work { dropped: vec![false; changes.len()], changes, output_bytes: 0 };
+        let mut work =
+            Work { dropped: vec![false; changes.len()], changes, output_bytes: 0, output_limit: self.output_limit };
         for (id, members) in members {
             let chain = &mut self.chains[id];
             chain.run(&mut self.plugins[chain.entry], &mut work, &members)?;
@@ -140,11 +128,8 @@ impl Router {
         Ok(work.changes)
     }
 
-    /// Each plugin file once, by name.
-    pub fn versions(&self) -> Vec<PluginVersion> {
-        let codes = self.plugins.iter().flatten().map(Plugin::code);
-        let hashes: BTreeMap<_, _> = codes.map(|code| (code.name.clone(), code.hash.clone())).collect();
-        hashes.into_iter().map(|(name, hash)| PluginVersion { name, hash }).collect()
+    pub fn version(&self) -> &Version {
+        &self.version
     }
 
     #[inline]
@@ -156,12 +141,12 @@ impl Router {
     }
 
     fn add_chain(&mut self, source: &Arc<Table>) -> Result<usize> {
-        let followed = self.tables.follow(&source.name).ok_or_else(|| {
+        let followed = self.version.tables.follow(&source.name).ok_or_else(|| {
             Error::data(format!("no entry of the config maps {}", source.name)).help("add it under `tables`")
         })?;
         self.sweep();
         let id = self.reusable.last().copied().unwrap_or(self.chains.len());
-        let (entry, plugins) = (&self.tables.entries()[followed.entry], &mut self.plugins[followed.entry]);
+        let (entry, plugins) = (&self.version.tables.entries()[followed.entry], &mut self.plugins[followed.entry]);
         let chain = Chain::plan(id as u32, source, followed, entry, plugins)?;
         match self.reusable.pop() {
             Some(id) => self.chains[id] = chain,

@@ -12,7 +12,7 @@ use crate::sandbox::wit::Cells;
 use crate::sandbox::{Job, Plan, Plugin};
 
 /// What plugins may add to one batch. Each answer is limited too, but a batch has many.
-const MAX_BATCH_OUTPUT: usize = 2 << 30;
+pub const MAX_BATCH_OUTPUT: usize = 2 << 30;
 
 /// The changes being routed.
 pub struct Work {
@@ -20,6 +20,7 @@ pub struct Work {
     /// Set for the changes that a filter dropped.
     pub dropped: Vec<bool>,
     pub output_bytes: usize,
+    pub output_limit: usize,
 }
 
 pub struct Step {
@@ -110,8 +111,8 @@ impl Step {
                 },
                 Answer::Computed(columns) => {
                     work.output_bytes += self.write(columns, place, &mut change.edit);
-                    if work.output_bytes > MAX_BATCH_OUTPUT {
-                        let cause = format!("plugins returned more than {} GiB for one batch", MAX_BATCH_OUTPUT >> 30);
+                    if work.output_bytes > work.output_limit {
+                        let cause = format!("plugins returned more than {} MiB for one batch", work.output_limit >> 20);
                         let help = "lower the pipeline's `memory`, which makes batches smaller";
                         return Err(RouteFault::at(change, Error::data(cause).help(help)));
                     }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 use wasmparser::{Parser, Payload};
@@ -45,13 +46,18 @@ impl Code {
         Self::compile(name, bytes).map_err(|error| error.about(label(name)))
     }
 
-    pub fn from_file(path: &Path) -> Result<Self> {
+    /// Gives `known` back if the file still holds that version.
+    pub fn from_file(path: &Path, known: Option<&Arc<Self>>) -> Result<Arc<Self>> {
         let name = printable(&path.to_string_lossy());
         let unreadable = |error| {
             Error::usage(format!("cannot read it: {error}"))
                 .help("`path` names a .wasm file, relative to the config file")
         };
-        let compiled = read(path).map_err(unreadable).and_then(|bytes| Self::compile(&name, &bytes));
+        let compiled =
+            read(path).map_err(unreadable).and_then(|bytes| match known.filter(|known| known.hash == hash(&bytes)) {
+                Some(known) => Ok(Arc::clone(known)),
+                None => Self::compile(&name, &bytes).map(Arc::new),
+            });
         compiled.map_err(|error| error.about(label(&name)))
     }
 
@@ -78,7 +84,7 @@ impl Code {
         let linked = runtime.linker.instantiate_pre(&component).map_err(mismatched)?;
         Ok(Self {
             name: name.to_owned(),
-            hash: hex::encode(Sha256::digest(bytes)),
+            hash: hash(bytes),
             runtime,
             setup: setup::GuestIndices::new(&linked).map_err(mismatched)?,
             filter: filters.then(|| filter::GuestIndices::new(&linked)).transpose().map_err(mismatched)?,
@@ -86,6 +92,10 @@ impl Code {
             linked,
         })
     }
+}
+
+fn hash(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
 }
 
 fn label(name: &str) -> String {

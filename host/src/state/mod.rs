@@ -8,7 +8,7 @@ mod status;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use status::{State, Status};
+pub use status::{PluginStatus, PluginVersion, State, Status};
 
 use crate::change::{Obstacle, Position, Progress, TxnId, TxnSet};
 use crate::error::{Error, Result};

@@ -1,10 +1,12 @@
 //! What a daemon last said of a pipeline. It is kept on the target, so any machine can read it.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use crate::change::Fault;
+use crate::error::Error;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -26,7 +28,36 @@ pub struct Status {
     pub rows_per_second: u64,
     pub rows: u64,
     pub healed: u64,
-    /// Each plugin's SHA-256, by name.
-    pub plugins: BTreeMap<String, String>,
+    pub plugins: PluginStatus,
     pub fault: Option<Fault>,
+}
+
+/// `plugins` in `lontra status --json`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PluginStatus {
+    /// In the order of the config.
+    pub running: Vec<PluginVersion>,
+    /// The source tables whose earlier rows were written by another version, as `database.table`.
+    pub stale_tables: BTreeSet<String>,
+    /// Why what the files now hold is not what runs.
+    pub refused: Option<Error>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PluginVersion {
+    /// The `from` of the entry that lists it.
+    pub entry: String,
+    pub name: String,
+    /// SHA-256 of its file, in hex.
+    pub hash: String,
+    pub config_hash: String,
+    /// The transactions after this position meet this version. `None` if all have.
+    pub swapped_at: Option<String>,
+}
+
+impl fmt::Display for PluginVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {:.12} with config {} on `{}`", self.name, self.hash, self.config_hash, self.entry)
+    }
 }

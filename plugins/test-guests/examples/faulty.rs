@@ -30,6 +30,7 @@ impl Filter for Faulty {
             Some("memory") => loop {
                 black_box(Vec::<u8>::with_capacity(32 << 20)).leak();
             },
+            Some("leak") => std::mem::forget(black_box(Vec::<u8>::with_capacity(100 << 20))),
             Some("stack") => drop(black_box(recurse(0).to_string())),
             Some("log") => log(Level::Warn, email),
             Some("flood") => (0..5_000).for_each(|_| log(Level::Warn, &email.repeat(500))),

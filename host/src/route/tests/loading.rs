@@ -61,8 +61,10 @@ fn a_component_runs_like_a_core_module_and_has_its_files_hash() {
     fs::write(&saved, &component).unwrap();
     let mut router = router(&[file(saved.path()), file(saved.path())]);
     assert_eq!(route(&mut router, &["+ 1 a@x 30"]).unwrap(), ["+ 1 a@x 30 x"]);
-    let hashes: Vec<_> = router.versions().into_iter().map(|version| version.hash).collect();
-    assert_eq!(hashes, [hex::encode(Sha256::digest(component))]);
+    let version = router.version();
+    let codes: Vec<_> = version.plugins_of(&version.tables.entries()[0]).map(|(code, _)| code).collect();
+    assert!(Arc::ptr_eq(codes[0], codes[1]));
+    assert_eq!(codes[0].hash, hex::encode(Sha256::digest(component)));
 }
 
 #[test]

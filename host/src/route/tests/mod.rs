@@ -3,6 +3,7 @@
 mod computes;
 mod faults;
 mod filters;
+mod limits;
 mod loading;
 
 use std::cell::RefCell;
@@ -10,7 +11,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once};
 
-use super::{RouteFault, Router};
+use super::{Recent, RouteFault, Router, Version};
 use crate::change::{Cell, Change, Column, ColumnType, Edit, Encoded, Encoding, Origin, Row, Table, TableName, Value};
 use crate::config::Config;
 use crate::error::Result;
@@ -67,7 +68,7 @@ fn try_router(plugins: &[String], policy: Policy) -> Result<Router> {
         plugins.join(", ")
     );
     let config = Config::parse(&text, Path::new("lontra.toml"))?;
-    Router::with_policy(Arc::clone(&config.pipelines[0].tables), policy)
+    Router::with_policy(Version::load(Arc::clone(&config.pipelines[0].tables), None)?, policy)
 }
 
 fn router(plugins: &[String]) -> Router {

@@ -245,8 +245,10 @@ impl Store {
         })?;
         let mut stored = self.recover(&owner).await?;
         change(&mut stored.checkpoint);
-        for table in ["unsure", "status"].into_iter().filter(|_| by_operator) {
-            self.session.run(&self.name.delete_from(table)).await?;
+        if by_operator {
+            self.session.run(&self.name.delete_from("unsure")).await?;
+            let plugins = self.status().await?.plugins;
+            self.publish(&Status { plugins, ..Status::default() }).await?;
         }
         Ok((self.raise_epoch(owner.epoch, &stored.checkpoint).await?, stored))
     }
