@@ -1,7 +1,7 @@
 //! The `ddl` setting, and DDL under other names. The SQL cases cover the statements themselves.
 
 use anyhow::Result;
-use testbed::compare;
+use testbed::{Options, compare};
 
 use crate::harness::{Scenario, TABLES};
 
@@ -104,4 +104,46 @@ fn users_views_routines_and_triggers_stay_behind() -> Result<()> {
     )?;
     assert_eq!(arrived, [""; 0]);
     Ok(())
+}
+
+#[test]
+fn a_temporary_table_from_before_a_restart_or_the_start_spares_the_real_one() -> Result<()> {
+    let scenario = Scenario::with_own_source(Options::default(), TABLES)?;
+    let shadowing = || -> Result<_> {
+        let mut session = scenario.source.connect_to(&scenario.name)?;
+        session.run("SET binlog_format = STATEMENT; CREATE TEMPORARY TABLE t (a INT)")?;
+        Ok(session)
+    };
+    let mut unseen = shadowing()?;
+    scenario.catch_up()?;
+    let mut seen = shadowing()?;
+    scenario.insert(1)?;
+    scenario.catch_up()?;
+    seen.run("TRUNCATE t")?;
+    scenario.catches_up_exactly()?;
+    unseen.run("TRUNCATE t")?;
+    scenario.fails_to_catch_up(&["temporary table"]).map(drop)
+}
+
+#[test]
+fn labels_that_the_catalog_cannot_print_are_written_by_their_true_text() -> Result<()> {
+    let scenario = Scenario::shared("CREATE TABLE t (id INT PRIMARY KEY, e ENUM('😀', '😁', '?'), s SET('😀', 'a?'))")?;
+    scenario.on_target("ALTER TABLE t MODIFY e ENUM('?', '😁', '😀'), MODIFY s SET('a?', '😀')")?;
+    scenario.catch_up()?;
+    scenario.on_source("INSERT INTO t VALUES (1, 1, 1), (2, 3, 2)")?;
+    scenario.catch_up()?;
+    assert_eq!(scenario.target_column("SELECT CONCAT(e + 0, ' ', s + 0) FROM t ORDER BY id")?, ["3 2", "1 1"]);
+    Ok(())
+}
+
+#[test]
+fn a_copied_table_whose_labels_the_source_cannot_print_waits_for_the_operator() -> Result<()> {
+    let scenario = Scenario::shared("CREATE TABLE t (id INT, e ENUM('😀', '😁'))")?;
+    let mut daemon = scenario.follow()?;
+    scenario.on_source("INSERT INTO t VALUES (1, 2); CREATE TABLE copy SELECT * FROM t")?;
+    let position = scenario.paused_at(&mut daemon)?;
+    scenario.on_target("CREATE TABLE copy LIKE t")?;
+    scenario.command("skip", &[&position])?;
+    scenario.wait_for_state("running")?;
+    scenario.ends_equal(daemon)
 }

@@ -9,13 +9,14 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use super::cursor::{Cursor, Reading};
-use super::event::{Event, Group, Header, Query, RawEvent, Rows, damaged};
+use super::event::{Event, Group, Header, Logged, Query, RawEvent, Rows, damaged};
 use super::held::Held;
+use super::statement::judge;
 use super::tables::Tables;
 use super::{Definition, Item, Resume};
 use crate::change::{Batch, Fault, Place, Position, Prepared, Statement, Txn};
 use crate::error::{Error, Result, printable};
-use crate::schema::{self, Kind, Mapping, Parsed};
+use crate::schema::{Kind, Mapping, Parsed};
 
 /// A batch is sent on once it weighs this much, or when no more events have arrived.
 const CHUNK: usize = 512 << 10;
@@ -172,7 +173,15 @@ impl Assembler {
                     .help("see the source's error log, and make the target's tables equal to the source's"))
             }
             Event::Heartbeat => Ok(()),
-            Event::Rotate { .. } | Event::Format | Event::PreviousGtids(_) | Event::GtidList(_) | Event::Other => {
+            Event::Rotate { .. }
+            | Event::Format { .. }
+            | Event::PreviousGtids(_)
+            | Event::GtidList(_)
+            | Event::Other => {
+                // A file that is read again may be older than the tables.
+                if matches!(event, Event::Format { restarted: true }) && !self.is_behind() {
+                    self.state.progress.temporary_tables.clear();
+                }
                 if self.open.is_none() {
                     self.reach_cursor();
                 }
@@ -227,17 +236,13 @@ impl Assembler {
     }
 
     fn query(&mut self, query: &Query<'_>, header: &Header) -> Result<()> {
-        let open = self.open.as_mut().ok_or_else(outside_transaction)?;
         if query.is_begin() {
-            open.begun = true;
+            self.open.as_mut().ok_or_else(outside_transaction)?.begun = true;
             return Ok(());
         }
         let logged = query.read(header, self.reading.kind, &self.reading.collations)?;
-        let kind = match schema::classify(&logged.statement) {
-            Ok(kind) if logged.took_effect => kind,
-            Err(error) if open.wants_rows() => return Err(error),
-            _ => Kind::Other,
-        };
+        let kind = self.judge(&logged)?;
+        let open = self.open.as_mut().ok_or_else(outside_transaction)?;
         let reaches_mapped =
             |databases: &Vec<String>| databases.iter().any(|name| self.mapping.database(name).is_some());
         match kind {
@@ -261,9 +266,24 @@ impl Assembler {
                 ));
             }
             Kind::Definition(parsed) => self.define(&parsed, &logged.statement),
-            Kind::RowChange | Kind::XaEnd | Kind::Other => {}
+            Kind::RowChange | Kind::XaEnd | Kind::CreateTemporary(_) | Kind::DropTemporary(_) | Kind::Other => {}
         }
         self.end_statement()
+    }
+
+    fn judge(&mut self, logged: &Logged) -> Result<Kind> {
+        let open = self.open.as_ref().ok_or_else(outside_transaction)?;
+        let mut temporary = self.state.progress.temporary_tables.clone();
+        let kind = match judge(logged, &mut temporary, &*self.mapping) {
+            Err(_) if !open.wants_rows() => Kind::Other,
+            kind => kind?,
+        };
+        if matches!(open.fate, Fate::Apply | Fate::Pass) && temporary != self.state.progress.temporary_tables {
+            // The transactions before this one leave with the tables as they were.
+            self.flush();
+            self.state.progress.temporary_tables = temporary;
+        }
+        Ok(kind)
     }
 
     fn define(&mut self, parsed: &Parsed, statement: &Statement) {
@@ -360,10 +380,14 @@ impl Assembler {
         self.reach_cursor();
     }
 
+    fn is_behind(&self) -> bool {
+        let reached = &self.state.progress.position.place;
+        reached.file.server == self.reading.server && self.cursor.place.is_before(reached)
+    }
+
     fn reach_cursor(&mut self) {
-        let position = &mut self.state.progress.position;
-        if position.place.file.server != self.reading.server || !self.cursor.place.is_before(&position.place) {
-            position.place.clone_from(&self.cursor.place);
+        if !self.is_behind() {
+            self.state.progress.position.place.clone_from(&self.cursor.place);
             self.moved = true;
         }
     }

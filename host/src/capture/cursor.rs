@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::dump::RESTART_ELSEWHERE;
 use super::event::{Collations, Event, Group, RawEvent};
 use crate::change::{BinlogFile, Place, Position, ServerKind, Txn};
 use crate::error::{Error, Result, printable};
+
+pub const RESTART_ELSEWHERE: &str = "make the target match a position that the source still has, and move there with `lontra reset PIPELINE --to START`";
 
 /// What is needed to read one server's events.
 #[derive(Clone, Default)]
@@ -43,7 +44,7 @@ impl Cursor {
                 }
                 self.place = Place { file: Arc::new(next), offset };
             }
-            Event::Format => {
+            Event::Format { .. } => {
                 if file.created.is_some_and(|created| created != raw.header.time) {
                     return Err(was_reset(format!("{} is not the file that was read before", printable(&file.name))));
                 }

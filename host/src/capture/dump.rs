@@ -5,9 +5,10 @@ use std::io::{BufReader, Seek, Write};
 
 use bytes::{Buf, BufMut, Bytes};
 
+use super::cursor::RESTART_ELSEWHERE;
 use super::event::{Decoder, HEADER_SIZE, RawEvent, TRANSACTION_PAYLOAD, encode_gtid_set};
+use super::held::spill_error;
 use super::link::{FULL_PACKET, Link, refusal, unexpected};
-use super::spill_error;
 use crate::change::{Gtids, Place, Position};
 use crate::config::Endpoint;
 use crate::error::{Error, Result, printable};
@@ -19,7 +20,6 @@ const NON_BLOCKING: u16 = 1;
 const THROUGH_GTID: u16 = 4;
 const CANNOT_READ_BINLOG: u16 = 1236;
 const FIRST_OFFSET: u64 = 4;
-pub const RESTART_ELSEWHERE: &str = "make the target match a position that the source still has, and move there with `lontra reset PIPELINE --to START`";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum AtEnd {

@@ -4,9 +4,8 @@ use std::fs::File;
 use std::io::{BufReader, BufWriter, Seek, SeekFrom, Write};
 use std::sync::Arc;
 
-use super::spill_error;
 use crate::change::{Change, Edit, Origin, Table};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 #[derive(Default)]
 pub struct Held {
@@ -115,6 +114,11 @@ impl Disk {
         };
         (0..self.pages[page].changes).map(&mut change).collect()
     }
+}
+
+pub fn spill_error(error: impl std::fmt::Display) -> Error {
+    Error::transient(format!("cannot keep a large transaction on disk: {error}"))
+        .help(format!("free space in {}, or point TMPDIR at a larger disk", std::env::temp_dir().display()))
 }
 
 #[cfg(test)]

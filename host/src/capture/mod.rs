@@ -5,11 +5,15 @@ mod cursor;
 mod dump;
 pub mod event;
 mod held;
+mod item;
 mod link;
 mod locate;
 mod scan;
 mod source;
+mod statement;
 mod tables;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
@@ -18,58 +22,13 @@ use tokio::sync::mpsc;
 pub use assemble::Assembler;
 pub use cursor::Reading;
 use dump::{AtEnd, Dump};
+pub use item::{Definition, Item, Resume};
 pub use scan::Scan;
 pub use source::{Applied, Source};
 
-use crate::change::{Batch, Fault, Position, Progress, Txn, TxnId, TxnSet};
-use crate::error::{Error, Result};
-use crate::schema::{History, Mapping, Outcome};
-
-pub enum Item {
-    /// Whole transactions. With none, it is bare progress.
-    Batch(Batch),
-    /// Part of one huge transaction. The last part, and only that, has progress.
-    Fragment(Batch),
-    /// The source rolled back the transaction whose fragments came before.
-    Abandon,
-    Definition(Box<Definition>),
-    /// An XA transaction commits that was prepared before the pipeline's start. The stream ends.
-    Unprepared {
-        commit: Txn,
-        xid: String,
-    },
-    /// The stream ends.
-    Fault(Fault),
-}
-
-/// One DDL statement that bears on a mapped table or database.
-pub struct Definition {
-    pub txn: Txn,
-    /// Its number among the transaction's DDL statements.
-    pub statement: u32,
-    /// For the operator.
-    pub text: String,
-    pub outcome: Outcome,
-    /// The operator skipped its transaction.
-    pub skipped: bool,
-}
-
-/// What the target already has.
-#[derive(Clone)]
-pub struct Resume {
-    pub progress: Progress,
-    /// Transactions past `progress` that are applied or skipped.
-    pub beyond: TxnSet,
-    /// A transaction past `progress`, and how many of its DDL statements `history` already includes.
-    pub defined: Option<(TxnId, u32)>,
-    pub history: History,
-}
-
-impl Resume {
-    fn is_defined(&self, txn: TxnId, statement: u32) -> bool {
-        self.defined.is_some_and(|(id, count)| id == txn && statement < count)
-    }
-}
+use crate::change::Position;
+use crate::error::Result;
+use crate::schema::Mapping;
 
 pub struct Capture {
     dump: Dump,
@@ -126,9 +85,4 @@ impl Capture {
         }
         false
     }
-}
-
-fn spill_error(error: impl std::fmt::Display) -> Error {
-    Error::transient(format!("cannot keep a large transaction on disk: {error}"))
-        .help(format!("free space in {}, or point TMPDIR at a larger disk", std::env::temp_dir().display()))
 }

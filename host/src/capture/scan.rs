@@ -2,11 +2,12 @@
 
 use super::cursor::{Cursor, Reading};
 use super::dump::{AtEnd, Dump};
-use super::event::{Event, decode_gtid_list, decode_gtid_set};
+use super::event::{Event, Logged, decode_gtid_list, decode_gtid_set};
+use super::statement::judge;
 use super::{Resume, Source};
 use crate::change::{Place, Position, Statement, Txn};
 use crate::error::Result;
-use crate::schema::{self, Kind, Parsed};
+use crate::schema::{self, Kind, Mapping, Parsed};
 
 pub struct Scan {
     dump: Dump,
@@ -32,7 +33,8 @@ pub struct FirstFile {
 
 pub enum Seen {
     Begin(Txn),
-    Definition(Parsed, Box<Statement>),
+    /// One that is not an XA commit or rollback.
+    Statement(Box<Logged>),
     Prepare(String),
     /// A prepared transaction commits or rolls back.
     Resolve(String),
@@ -83,14 +85,10 @@ impl Scan {
                 Event::XaPrepare { one_phase: false, xid } => return Ok(Some(Seen::Prepare(xid))),
                 Event::Query(query) if !query.is_begin() => {
                     let logged = query.read(&raw.header, self.reading.kind, &self.reading.collations)?;
-                    // The stream itself will stop at a statement that cannot be read.
-                    match schema::classify(&logged.statement) {
-                        Ok(Kind::Definition(parsed)) if logged.took_effect => {
-                            return Ok(Some(Seen::Definition(parsed, Box::new(logged.statement))));
-                        }
-                        Ok(Kind::XaCommit(xid) | Kind::XaRollback(xid)) => return Ok(Some(Seen::Resolve(xid))),
-                        _ => {}
-                    }
+                    return Ok(Some(match schema::classify(&logged.statement) {
+                        Ok(Kind::XaCommit(xid) | Kind::XaRollback(xid)) => Seen::Resolve(xid),
+                        _ => Seen::Statement(Box::new(logged)),
+                    }));
                 }
                 _ => {}
             }
@@ -110,6 +108,7 @@ impl Scan {
     pub async fn definitions(
         source: &Source,
         resume: &Resume,
+        mapping: &dyn Mapping,
         mut each: impl FnMut(&Parsed, &Statement),
     ) -> Result<()> {
         let start = &resume.progress.position;
@@ -118,15 +117,18 @@ impl Scan {
         }
         let mut scan = Self::open(source, start).await?;
         let mut current = None;
+        let mut temporary = resume.progress.temporary_tables.clone();
         while let Some(seen) = scan.next().await? {
             match (seen, &mut current) {
                 (Seen::Begin(txn), _) if !source.head.contains(&txn.id) && !txn.place.is_before(&source.head.place) => {
                     break;
                 }
                 (Seen::Begin(txn), _) => current = Some((txn.id, 0)).filter(|_| !start.contains(&txn.id)),
-                (Seen::Definition(parsed, statement), Some((txn, count))) => {
+                (Seen::Statement(logged), Some((txn, count))) => {
+                    // The stream itself will stop at a statement that cannot be read.
+                    let Ok(Kind::Definition(parsed)) = judge(&logged, &mut temporary, mapping) else { continue };
                     if !resume.is_defined(*txn, *count) {
-                        each(&parsed, &statement);
+                        each(&parsed, &logged.statement);
                     }
                     *count += 1;
                 }

@@ -6,8 +6,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use mysql_async::Row;
 
-use super::cursor::{Reading, was_reset};
-use super::dump::RESTART_ELSEWHERE;
+use super::cursor::{RESTART_ELSEWHERE, Reading, was_reset};
 use crate::change::{BinlogFile, Collation, Gtids, Place, Position, TxnSet};
 use crate::config::Endpoint;
 use crate::error::{Class, Error, Result, printable};

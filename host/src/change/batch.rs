@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Edit, Place, Position, TxnId};
+use super::{Change, Edit, Place, Position, TableName, TxnId};
 use crate::error::Error;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,6 +23,16 @@ pub struct Progress {
     /// XA transactions inside `position` that still wait for their commit, oldest first. Their rows have not
     /// passed the plugins and so cannot be stored on the target: a later reader reads them again.
     pub prepared: Vec<Prepared>,
+    /// Those that exist at `position`, oldest first. Only a session that logs statements tells of them.
+    pub temporary_tables: Vec<TemporaryTable>,
+}
+
+/// Within its session, it hides the real table of the same name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TemporaryTable {
+    /// The server's id in the high half, and the connection's in the low.
+    pub session: u64,
+    pub name: TableName,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

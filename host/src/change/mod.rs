@@ -2,6 +2,7 @@
 
 mod batch;
 mod catalog;
+mod charset;
 mod ddl;
 mod decimal;
 mod edit;
@@ -14,8 +15,9 @@ mod txn;
 mod value;
 mod write;
 
-pub use batch::{Batch, Fault, Obstacle, Prepared, Progress, Txn};
+pub use batch::{Batch, Fault, Obstacle, Prepared, Progress, TemporaryTable, Txn};
 pub use catalog::{ColumnDetail, Described, ForeignKey, IndexPart, Reaction, UniqueIndex};
+pub use charset::Charset;
 pub use ddl::{Collation, Ddl, ServerKind, Settings, Statement};
 pub use decimal::Decimal;
 pub use edit::{Change, Edit, Origin};

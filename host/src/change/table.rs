@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Value;
-use crate::error::printable;
+use crate::error::{Error, Result, printable};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TableName {
@@ -117,9 +117,9 @@ impl ColumnType {
         }
     }
 
-    /// An ENUM's label or a SET's labels, as MySQL prints them. `None` if the definition lacks a member.
-    pub fn member_text(&self, value: Value<'_>) -> Option<Cow<'_, str>> {
-        match (self, value) {
+    /// An ENUM's label or a SET's labels, as MySQL prints them.
+    pub fn member_text(&self, value: Value<'_>) -> Result<Cow<'_, str>> {
+        let text = match (self, value) {
             (ColumnType::Enum { .. }, Value::Enum(0)) => Some("".into()),
             (ColumnType::Enum { labels }, Value::Enum(number)) => labels.get(number as usize - 1).map(Cow::from),
             (ColumnType::Set { labels }, Value::Set(members)) if members.unbounded_shr(labels.len() as u32) == 0 => {
@@ -127,13 +127,26 @@ impl ColumnType {
                 Some(held.map(|(label, _)| label.as_str()).collect::<Vec<_>>().join(",").into())
             }
             _ => None,
+        };
+        match text {
+            Some(text) if !text.contains(Self::UNKNOWN_IN_LABEL) => Ok(text),
+            Some(_) => Err(Error::data("the label of its value is not known, since the source could not print it")
+                .help(
+                    "declare the column again on the source with ALTER TABLE … MODIFY, and pass over the changes \
+                 before that with `lontra skip`",
+                )),
+            None => Err(Error::data("its value does not fit the members of its known definition")
+                .help("read the table's definition again with `lontra reset PIPELINE --to START`")),
         }
     }
 
-    /// A server's catalog prints a four-byte character in a label as `?`.
+    /// Stands where a catalog printed `?`, which may mean any four-byte character, and no more could be learned.
+    pub const UNKNOWN_IN_LABEL: char = char::REPLACEMENT_CHARACTER;
+
     pub fn same_label(one: &str, other: &str) -> bool {
-        let printed = |c: char| if c.len_utf8() == 4 { '?' } else { c };
-        one.chars().map(printed).eq(other.chars().map(printed))
+        let may_be = |a: char, b: char| a == b || (a == Self::UNKNOWN_IN_LABEL && (b == '?' || b.len_utf8() == 4));
+        one.chars().count() == other.chars().count()
+            && one.chars().zip(other.chars()).all(|(a, b)| may_be(a, b) || may_be(b, a))
     }
 }
 
@@ -157,5 +170,19 @@ impl fmt::Display for ColumnType {
             ColumnType::Packed { name } => f.write_str(&name.to_uppercase()),
             simple => f.write_str(&format!("{simple:?}").to_uppercase()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_label_that_is_not_known_is_never_given_out() {
+        let kind = ColumnType::Set { labels: vec!["a?".into(), "b\u{FFFD}".into()] };
+        assert_eq!(kind.member_text(Value::Set(1)).unwrap(), "a?");
+        assert!(kind.member_text(Value::Set(3)).unwrap_err().cause.contains("not known"));
+        assert!(ColumnType::same_label("b\u{FFFD}", "b😀") && ColumnType::same_label("b?", "b\u{FFFD}"));
+        assert!(!ColumnType::same_label("😀", "😁") && !ColumnType::same_label("😀", "?"));
     }
 }

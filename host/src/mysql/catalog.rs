@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use mysql_async::Row;
 use mysql_async::prelude::Queryable;
 
-use super::{Session, classify, quote_name, quote_table, quote_text};
+use super::{Session, classify, labels, quote_name, quote_table, quote_text};
 use crate::change::{Column, ColumnDetail, Described, ForeignKey, IndexPart, Reaction, Table, TableName, UniqueIndex};
 use crate::error::Result;
 use crate::schema::{self, DatabaseDefaults};
@@ -14,7 +14,7 @@ const USER_DATABASES: &str = "NOT IN ('mysql', 'sys', 'information_schema', 'per
 /// Engines whose writes a rollback does not undo.
 const NOT_TRANSACTIONAL: [&str; 7] = ["MyISAM", "MRG_MyISAM", "Aria", "MEMORY", "CSV", "ARCHIVE", "FEDERATED"];
 
-fn charset_of(collation: &str) -> String {
+pub(super) fn charset_of(collation: &str) -> String {
     match collation.split('_').next() {
         Some("utf8") | None => "utf8mb3".to_owned(),
         Some(charset) => charset.to_owned(),
@@ -137,6 +137,9 @@ impl Selection<'_> {
             if let Some(table) = tables.get_mut(&name) {
                 table.triggers.push(text(&row, "TRIGGER_NAME"));
             }
+        }
+        for described in tables.values_mut() {
+            labels::restore(self.session, described).await?;
         }
         Ok(tables)
     }

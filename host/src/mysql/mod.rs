@@ -3,6 +3,8 @@
 pub mod catalog;
 mod errors;
 pub mod grants;
+mod labels;
+mod quote;
 pub mod tls;
 
 use std::time::Duration;
@@ -12,8 +14,9 @@ use mysql_async::{Conn, DriverError, OptsBuilder, Row};
 use secrecy::ExposeSecret;
 
 pub use errors::{classify, server_error};
+pub use quote::{quote_name, quote_table, quote_text};
 
-use crate::change::{ServerKind, TableName};
+use crate::change::ServerKind;
 use crate::config::{Endpoint, SslMode};
 use crate::error::{Error, Result};
 
@@ -103,19 +106,6 @@ async fn connect(endpoint: &Endpoint) -> Result<Conn> {
         attempt => attempt,
     }
     .map_err(classify)
-}
-
-pub fn quote_name(name: &str) -> String {
-    format!("`{}`", name.replace('`', "``"))
-}
-
-pub fn quote_table(name: &TableName) -> String {
-    format!("{}.{}", quote_name(&name.database), quote_name(&name.table))
-}
-
-/// A string literal for a session with NO_BACKSLASH_ESCAPES.
-pub fn quote_text(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
 }
 
 /// Mid-January and mid-July of 2005, 2015 and 2025. Two zones with the same offsets at all six are taken for one.

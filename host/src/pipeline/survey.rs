@@ -155,7 +155,7 @@ async fn read_ahead(
     for (name, sides) in new_databases {
         ahead.history.revise(Revision::Database(name.clone(), sides.target.clone().or(sides.source.clone())));
     }
-    let scanned = Scan::definitions(source, resume, |parsed, statement| {
+    let scanned = Scan::definitions(source, resume, tables, |parsed, statement| {
         ahead.tables.extend(parsed.tables());
         for revision in ahead.history.apply(parsed, statement, tables).revisions {
             match revision {

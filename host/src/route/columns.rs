@@ -2,9 +2,8 @@
 
 use std::io::Write;
 
-use super::charset::Charset;
 use super::definition::describe_type;
-use crate::change::{Cell, Column, ColumnType, Encoded, Encoding, Row, Value, json};
+use crate::change::{Cell, Charset, Column, ColumnType, Encoded, Encoding, Row, Value, json};
 use crate::error::{Error, Result, printable};
 use crate::sandbox::wit::{self, Cells, Packed, TextForm, Values};
 
@@ -97,9 +96,7 @@ impl Reader {
                 json::to_text(binary, &mut text)?;
                 out.write_all(text.as_bytes())
             }
-            (Value::Enum(_) | Value::Set(_), kind) => {
-                out.write_all(kind.member_text(value).ok_or_else(mismatch)?.as_bytes())
-            }
+            (Value::Enum(_) | Value::Set(_), kind) => out.write_all(kind.member_text(value)?.as_bytes()),
             _ => return Err(mismatch()),
         };
         written.map_err(|_| mismatch())

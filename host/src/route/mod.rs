@@ -4,7 +4,6 @@
 //! plans for crosses no boundary, and a pipeline with no plugins starts no sandbox.
 
 mod chain;
-mod charset;
 mod columns;
 mod definition;
 mod recent;

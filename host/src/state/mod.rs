@@ -56,7 +56,7 @@ impl DdlProgress {
 
 impl Checkpoint {
     pub fn starting_at(position: Position) -> Self {
-        Self { progress: Progress { position, prepared: Vec::new() }, ..Self::default() }
+        Self { progress: Progress { position, ..Progress::default() }, ..Self::default() }
     }
 
     /// Raises the low water. Everything that `progress` contains must be applied.

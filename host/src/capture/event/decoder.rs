@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::mysql::MAX_PACKET;
 
 const CHECKSUM_SIZE: usize = 4;
+const CRC32: u8 = 1;
 const FLAGS_AT: usize = 17;
 const FILE_IN_USE: u8 = 1;
 
@@ -51,26 +52,12 @@ impl Decoder {
         if header.kind == TRANSACTION_PAYLOAD {
             return self.accept_payload(Cursor::new(bytes)).map(|()| None);
         }
-        let describes_format = header.kind == FORMAT_DESCRIPTION;
-        if describes_format {
-            self.checksums = bytes[bytes.len() - CHECKSUM_SIZE - 1] != 0;
+        if header.kind == FORMAT_DESCRIPTION {
+            self.checksums = announces_checksums(&bytes)?;
+        } else if self.checksums && !has_checksum(&bytes) {
+            return Err(wrong_checksum());
         }
         if self.checksums {
-            let Some((checked @ [_, ..], sum)) =
-                bytes.split_last_chunk().filter(|(checked, _)| checked.len() >= HEADER_SIZE)
-            else {
-                return Err(wrong_checksum());
-            };
-            let computed = if describes_format {
-                crc32fast::hash(
-                    &[&checked[..FLAGS_AT], &[checked[FLAGS_AT] & !FILE_IN_USE], &checked[FLAGS_AT + 1..]].concat(),
-                )
-            } else {
-                crc32fast::hash(checked)
-            };
-            if computed != u32::from_le_bytes(*sum) {
-                return Err(wrong_checksum());
-            }
             bytes.truncate(bytes.len() - CHECKSUM_SIZE);
         }
         Ok(Some(RawEvent { header, bytes }))
@@ -126,6 +113,24 @@ impl Decoder {
         header.end = payload.end;
         self.payload.take_if(|payload| payload.remaining == 0);
         Ok(Some(RawEvent { header, bytes: bytes.into() }))
+    }
+}
+
+fn has_checksum(event: &[u8]) -> bool {
+    let parts = event.split_last_chunk().filter(|(checked, _)| checked.len() >= HEADER_SIZE);
+    parts.is_some_and(|(checked, sum)| crc32fast::hash(checked) == u32::from_le_bytes(*sum))
+}
+
+/// A file's first event says whether the others have checksums. Damage to that very byte must not switch them off.
+fn announces_checksums(format: &[u8]) -> Result<bool> {
+    let algorithm = format.len() - CHECKSUM_SIZE - 1;
+    let mut as_checked = format.to_vec();
+    as_checked[FLAGS_AT] &= !FILE_IN_USE;
+    as_checked[algorithm] = CRC32;
+    match (format[algorithm], has_checksum(&as_checked)) {
+        (CRC32, true) => Ok(true),
+        (0, false) => Ok(false),
+        _ => Err(wrong_checksum()),
     }
 }
 

@@ -11,7 +11,7 @@ use bytes::Bytes;
 
 pub use decoder::Decoder;
 pub use gtid::{Group, decode_gtid_list, decode_gtid_set, encode_gtid_set};
-pub use query::{Collations, Query};
+pub use query::{Collations, Logged, Query};
 use reader::Reader;
 pub use reader::damaged;
 pub use rows::{Rows, RowsKind};
@@ -51,7 +51,10 @@ pub enum Event<'a> {
         offset: u64,
     },
     /// The first event of a file, whose time is the file's.
-    Format,
+    Format {
+        /// The server has just started.
+        restarted: bool,
+    },
     /// The GTIDs of all earlier files, still encoded.
     PreviousGtids(&'a [u8]),
     GtidList(&'a [u8]),
@@ -101,7 +104,8 @@ impl RawEvent {
             18 => Event::Query(Query::parse(body, 13, false)?),
             165 => Event::Query(Query::parse(body, 0, true)?),
             4 => Event::Rotate { offset: body.uint(8)?, file: reader::name(body.0)? },
-            FORMAT_DESCRIPTION => Event::Format,
+            // After the versions of the format and the server comes a time that only such a file has.
+            FORMAT_DESCRIPTION => Event::Format { restarted: body.take(52).and_then(|_| body.uint(4))? != 0 },
             16 => Event::Commit,
             19 => Event::TableMap(TableMap::parse(body)?),
             23 | 30 | 166 | 169 => rows(Insert)?,

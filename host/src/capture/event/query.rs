@@ -12,12 +12,15 @@ const NO_FOREIGN_KEY_CHECKS: u64 = 1 << 26;
 const MARIADB_EXPLICIT_DEFAULTS: u64 = 1 << 24;
 /// MariaDB can log an ALTER when it starts, and again when it commits or rolls back.
 const MARIADB_ALTER_NOT_COMMITTED: u8 = 2 | 8;
+const THREAD_SPECIFIC: u16 = 0x4;
 const TOO_MANY_DATABASES: u8 = 254;
 
 /// The source's collations by id.
 pub type Collations = HashMap<u16, Collation>;
 
 pub struct Query<'a> {
+    thread: u64,
+    error_code: u16,
     variables: Reader<'a>,
     database: &'a [u8],
     sql: &'a [u8],
@@ -29,19 +32,27 @@ pub struct Logged {
     /// Every database that it touched, triggers and functions included, if the source says.
     pub databases: Option<Vec<String>>,
     pub took_effect: bool,
+    /// Not zero if it failed after it had changed something.
+    pub error_code: u16,
+    pub session: u64,
+    /// It, or an earlier statement of the same routine, used a temporary table or the connection's id.
+    pub thread_specific: bool,
+    /// MySQL 8 committed it together with its data dictionary.
+    pub in_dictionary: bool,
 }
 
 impl<'a> Query<'a> {
     pub(super) fn parse(mut body: Reader<'a>, extra_header: usize, compressed: bool) -> Result<Self> {
-        body.take(8)?;
+        let thread = body.uint(4)?;
+        body.take(4)?;
         let database_length = body.byte()?;
-        body.take(2)?;
+        let error_code = body.uint(2)? as u16;
         let variables_length = body.uint(2)?;
         body.take(extra_header)?;
         let variables = Reader(body.take(variables_length as usize)?);
         let database = body.take(database_length.into())?;
         body.byte()?;
-        Ok(Self { variables, database, sql: body.0, compressed })
+        Ok(Self { thread, error_code, variables, database, sql: body.0, compressed })
     }
 
     /// Nearly every statement in a binlog is this one, and it needs no further reading.
@@ -54,7 +65,15 @@ impl<'a> Query<'a> {
         let timestamp = u64::from(header.time) * 1_000_000;
         let settings = Settings { timestamp, foreign_key_checks: true, server_kind, ..Settings::default() };
         let statement = Statement { sql, database: name(self.database)?.to_owned(), settings };
-        let mut logged = Logged { statement, databases: None, took_effect: true };
+        let mut logged = Logged {
+            statement,
+            databases: None,
+            took_effect: true,
+            error_code: self.error_code,
+            session: u64::from(header.server_id) << 32 | self.thread,
+            thread_specific: header.flags & THREAD_SPECIFIC != 0,
+            in_dictionary: false,
+        };
         let mut variables = self.variables;
         while !variables.is_empty() && logged.read_variable(&mut variables, collations)? {}
         Ok(logged)
@@ -84,6 +103,7 @@ impl Logged {
             12 => self.databases = databases(reader)?,
             13 | 128 => settings.timestamp += reader.uint(3)?,
             16 => settings.explicit_defaults_for_timestamp = Some(reader.byte()? != 0),
+            17 => self.in_dictionary = reader.take(8).map(|_| true)?,
             18 => settings.utf8mb4_default = collation(reader)?,
             130 => {
                 self.took_effect = reader.byte()? & MARIADB_ALTER_NOT_COMMITTED == 0;
@@ -95,7 +115,7 @@ impl Logged {
             19 | 20 => drop(reader.take(1)?),
             7 | 8 => drop(reader.take(2)?),
             10 => drop(reader.take(4)?),
-            9 | 17 | 129 => drop(reader.take(8)?),
+            9 | 129 => drop(reader.take(8)?),
             _ => return Ok(false),
         }
         Ok(true)

@@ -47,6 +47,9 @@ struct Step<'a> {
 impl Step<'_> {
     fn run(&mut self) -> Result<Vec<Ddl>> {
         self.check_spelling()?;
+        if let Some(code) = self.parsed.failure {
+            return self.give_up(code);
+        }
         match &*self.parsed.action {
             Action::CreateTable(create) => self.create_table(create),
             Action::AlterTable(alter) => self.alter_table(alter),
@@ -63,17 +66,32 @@ impl Step<'_> {
         }
     }
 
+    fn named_tables(&self) -> Vec<TableName> {
+        match &*self.parsed.action {
+            Action::Truncate(name) => vec![name.clone()],
+            _ => self.parsed.tables(),
+        }
+    }
+
+    /// Nothing tells how far a failed statement came.
+    fn give_up(&mut self, code: u16) -> Result<Vec<Ddl>> {
+        let mut names = self.named_tables();
+        names.extend(self.parsed.dropped_database().into_iter().flat_map(|name| self.history.names_in(name)));
+        names.retain(|name| self.mapping.follow(name).is_some());
+        let Some(first) = names.first() else { return Ok(Vec::new()) };
+        names.iter().for_each(|name| self.remove_table(name));
+        self.lost_track = true;
+        Err(Error::data(format!("a statement on {first} failed part of the way on the source, with error {code}"))
+            .help("make the tables that it names the same on the target as on the source, then run `lontra skip`"))
+    }
+
     /// A name that could not be decoded matches no entry, though the table that it stands for may.
     fn check_spelling(&mut self) -> Result<()> {
         let is_garbled = |name: &str| name.contains(char::REPLACEMENT_CHARACTER);
-        let mut names = self.parsed.tables();
-        if let Action::Truncate(name) = &*self.parsed.action {
-            names.push(name.clone());
-        }
         let may_be_mapped = |name: &TableName| {
             is_garbled(&name.database) || (is_garbled(&name.table) && self.mapping.database(&name.database).is_some())
         };
-        if names.iter().any(may_be_mapped) || self.parsed.dropped_database().is_some_and(is_garbled) {
+        if self.named_tables().iter().any(may_be_mapped) || self.parsed.dropped_database().is_some_and(is_garbled) {
             self.lost_track = true;
             return Err(unreadable("a name in it cannot be decoded from the client's character set"));
         }

@@ -6,6 +6,7 @@ use super::{Step, not_replicated};
 use crate::change::{Ddl, Table, TableName};
 use crate::error::{Error, Result, printable};
 use crate::schema::DatabaseDefaults;
+use crate::schema::lex::is_servers_own;
 use crate::schema::parse::{AlterTable, Charsets, CreateTable, Partner};
 
 impl Step<'_> {
@@ -34,7 +35,13 @@ impl Step<'_> {
             None => self.defaults_of(&create.name.database)?.charset,
         };
         let empty = Table { name: create.name.clone(), columns: Vec::new(), charset, hidden_columns: 0 };
-        Ok(reshape(&empty, &create.layout, &empty.charset, None, self.statement.settings.server_kind)?.table)
+        let table = reshape(&empty, &create.layout, &empty.charset, None, self.statement.settings.server_kind)?.table;
+        let mut labels = table.columns.iter().filter_map(|column| column.kind.labels()).flatten();
+        if labels.any(|label| label.contains('?')) && is_servers_own(&self.statement.sql) {
+            return Err(Error::data("the source logged a label with `?`, which may stand for any four-byte character")
+                .help("create the table on the target with its true ENUM and SET labels, then run `lontra skip`"));
+        }
+        Ok(table)
     }
 
     pub(super) fn alter_table(&mut self, alter: &AlterTable) -> Result<Vec<Ddl>> {

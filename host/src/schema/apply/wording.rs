@@ -3,10 +3,10 @@
 use memchr::memmem;
 
 use super::Step;
-use crate::change::{Collation, Ddl, TableName};
+use crate::change::{Charset, Collation, Ddl, TableName};
 use crate::error::{Error, Result};
 use crate::schema::DatabaseDefaults;
-use crate::schema::lex::{Charset, Dialect, Lexer, Shape, Span};
+use crate::schema::lex::{Dialect, Lexer, Shape, Span};
 use crate::schema::parse::{Charsets, Patch};
 
 /// What a statement's patches refer to.
@@ -51,9 +51,10 @@ impl Step<'_> {
         let (sql, dialect) = (&self.statement.sql, Dialect::of(self.statement));
         ddl.settings.sql_mode = dialect.sql_mode;
         // The client's character set may lack a letter of a new name, but ASCII text is UTF-8 as well.
-        let widens = sql.is_ascii() && patches.iter().any(|(_, text)| !text.is_ascii());
+        let widens =
+            dialect.charset.extends_ascii && sql.is_ascii() && patches.iter().any(|(_, text)| !text.is_ascii());
         let charset = if widens { Charset::UTF8 } else { dialect.charset };
-        if ddl.settings.client.as_ref().is_some_and(|client| Charset::named(&client.charset) != charset) {
+        if ddl.settings.client.as_ref().is_some_and(|client| Charset::in_statements(&client.charset) != charset) {
             ddl.settings.client = Some(utf8mb4_general());
             if !widens {
                 // The server wrote the text, and its literals need not fit the session's character set.
@@ -155,15 +156,23 @@ fn splice(lexer: Lexer<'_>, patches: &[(Span, Vec<u8>)]) -> Vec<u8> {
         }
         out.extend(gap.iter().map(|&byte| if byte.is_ascii() { byte } else { b' ' }));
         if let Some((span, replacement)) = patches.next_if(|(span, _)| span.start <= token.start) {
-            out.extend(replacement);
+            append_token(&mut out, replacement);
             patched_to = span.end;
         } else if token.shape == Shape::Dormant || (is_marker && !keeps_markers) {
             out.push(b' ');
         } else {
-            out.extend(text);
+            append_token(&mut out, text);
         }
     }
     out.trim_ascii().to_vec()
+}
+
+/// Two quoted names that touch would read as one.
+fn append_token(out: &mut Vec<u8>, token: &[u8]) {
+    if out.ends_with(b"`") && token.starts_with(b"`") {
+        out.push(b' ');
+    }
+    out.extend(token);
 }
 
 /// The server names a constraint after its table, as in `item_ibfk_1` and `item_chk_1`.

@@ -2,8 +2,7 @@
 
 use memchr::memmem;
 
-use super::Charset;
-use crate::change::{ServerKind, Statement};
+use crate::change::{Charset, ServerKind, Statement};
 
 // These bits of `sql_mode` are the same on MySQL and MariaDB.
 const REAL_AS_FLOAT: u64 = 1;
@@ -23,7 +22,7 @@ pub struct Dialect {
 impl Dialect {
     pub fn of(statement: &Statement) -> Self {
         let settings = &statement.settings;
-        let client = settings.client.as_ref().map_or(Charset::UTF8, |client| Charset::named(&client.charset));
+        let client = settings.client.as_ref().map_or(Charset::UTF8, |client| Charset::in_statements(&client.charset));
         let mut dialect = Self { server: settings.server_kind, charset: client, sql_mode: settings.sql_mode };
         if is_servers_own(&statement.sql) {
             dialect.sql_mode &= !NO_BACKSLASH_ESCAPES;
@@ -72,7 +71,7 @@ impl Dialect {
 /// The server words savepoints itself, and also the CREATE TABLE that stands for a CREATE … SELECT, a LIKE of
 /// a temporary table or a table with a generated key. It writes UTF-8 with backslash escapes, yet logs the
 /// session's settings, so only the layout tells. A dump has that layout too, but always states a character set.
-fn is_servers_own(sql: &[u8]) -> bool {
+pub fn is_servers_own(sql: &[u8]) -> bool {
     let holds = |text: &str| memmem::find(sql, text.as_bytes()).is_some();
     let starts = |text: &str| sql.starts_with(text.as_bytes());
     let has_layout =

@@ -4,7 +4,9 @@ use super::Charsets;
 use super::types::TypeSpec;
 use crate::change::TableName;
 use crate::error::Error;
-use crate::schema::lex::Span;
+use crate::schema::lex::{Span, unreadable};
+
+const UNKNOWN_TABLE: u16 = 1051;
 
 /// A statement about tables, indexes, partitions or databases.
 #[derive(Clone, Debug)]
@@ -16,6 +18,8 @@ pub struct Parsed {
     pub(in crate::schema) obscurity: Option<Error>,
     /// Why the target would not reach the source's result by running it.
     pub(in crate::schema) hazard: Option<Error>,
+    /// The error that stopped it on the source, at an unknown point.
+    pub(in crate::schema) failure: Option<u16>,
 }
 
 impl Parsed {
@@ -36,8 +40,49 @@ impl Parsed {
         }
     }
 
+    /// The existing table that it works on, and that table's name afterwards.
+    pub fn subject(&self) -> Option<(&TableName, &TableName)> {
+        match &*self.action {
+            Action::AlterTable(alter) => Some((&alter.name, alter.new_name.as_ref().unwrap_or(&alter.name))),
+            Action::Truncate(name) => Some((name, name)),
+            _ => None,
+        }
+    }
+
+    pub fn truncates(&self) -> bool {
+        matches!(*self.action, Action::Truncate(_))
+    }
+
+    /// Asks about each step of a RENAME TABLE, in order.
+    pub fn retain_renames(&mut self, mut keep: impl FnMut(&TableName, &TableName) -> bool) {
+        if let Action::RenameTables(steps) = &mut *self.action {
+            steps.retain(|(from, to)| keep(from, to));
+        }
+    }
+
+    /// The history does not hold a temporary table, so it cannot know a table made LIKE one.
+    pub fn refuse_model(&mut self, is_temporary: impl FnOnce(&TableName) -> bool) {
+        if matches!(&*self.action, Action::CreateTable(create) if create.like.as_ref().is_some_and(is_temporary)) {
+            self.obscurity = Some(unreadable("it copies the definition of a temporary table"));
+        }
+    }
+
+    /// What it did, given the error code that the source logged with it.
+    #[must_use]
+    pub fn ended_with(mut self, code: u16) -> Self {
+        match (&*self.action, code) {
+            (_, 0) | (Action::DropTables(_), UNKNOWN_TABLE) => {}
+            // MariaDB logs the failure only if it had already dropped the old table.
+            (Action::CreateTable(CreateTable { name, replace: true, .. }), _) => {
+                *self.action = Action::DropTables(vec![name.clone()]);
+            }
+            _ => self.failure = Some(code),
+        }
+        self
+    }
+
     /// The source database that it drops with all its tables.
-    pub fn dropped_database(&self) -> Option<&str> {
+    pub(in crate::schema) fn dropped_database(&self) -> Option<&str> {
         match &*self.action {
             Action::DropDatabase(name) | Action::CreateDatabase { name, replace: true, .. } => Some(name),
             _ => None,

@@ -1,8 +1,8 @@
 //! Tells a statement's kind from its first words.
 
 use super::Parsed;
-use super::reader::Reader;
-use crate::change::Statement;
+use super::reader::{Reader, qualified_name};
+use crate::change::{Statement, TableName};
 use crate::error::Result;
 use crate::schema::lex::{Cursor, Dialect};
 
@@ -23,6 +23,8 @@ pub enum Kind {
     RowChange,
     /// Table, index, partition and database DDL.
     Definition(Parsed),
+    CreateTemporary(TableName),
+    DropTemporary(Vec<TableName>),
     /// It changes no table's rows or columns.
     Other,
 }
@@ -86,14 +88,31 @@ pub fn classify(statement: &Statement) -> Result<Kind> {
         }
     }
     let prefix = cursor.since(start);
+    let database = cursor.dialect().stored(&statement.database);
+    if let Some(kind) = temporary(cursor, &database) {
+        return Ok(kind);
+    }
     if cursor.is_done() || cursor.sees(HARMLESS_STATEMENTS) || is_about_other_object(cursor) {
         return Ok(Kind::Other);
     }
     if let Some(kind) = transaction_control(cursor)? {
         return Ok(kind);
     }
-    let database = cursor.dialect().stored(&statement.database);
     Ok(Reader::read(cursor, prefix, &database)?.map_or(Kind::RowChange, Kind::Definition))
+}
+
+fn temporary(mut cursor: Cursor<'_>, session: &str) -> Option<Kind> {
+    let name = |mut cursor: Cursor<'_>| {
+        let (database, table) = qualified_name(&mut cursor).ok()?;
+        Some(TableName::new(database.as_deref().unwrap_or(session), table))
+    };
+    let creates = cursor.eat_any(&["CREATE TEMPORARY", "CREATE OR REPLACE TEMPORARY"]);
+    ((creates || cursor.eat("DROP TEMPORARY")) && cursor.eat_any(&["TABLE", "TABLES", "SEQUENCE"])).then_some(())?;
+    cursor.eat_any(&["IF NOT EXISTS", "IF EXISTS"]);
+    if creates {
+        return name(cursor).map(Kind::CreateTemporary);
+    }
+    Some(Kind::DropTemporary(std::iter::from_fn(|| cursor.item()).filter_map(name).collect()))
 }
 
 fn is_about_other_object(mut cursor: Cursor<'_>) -> bool {

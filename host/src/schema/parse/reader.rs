@@ -24,7 +24,7 @@ impl<'a> Reader<'a> {
         let Some(action) = reader.action(cursor)? else { return Ok(None) };
         reader.note(cursor.check_whole());
         let Self { patches, obscurity, hazard, .. } = reader;
-        Ok(Some(Parsed { action: Box::new(action), patches, obscurity, hazard }))
+        Ok(Some(Parsed { action: Box::new(action), patches, obscurity, hazard, failure: None }))
     }
 
     fn action(&mut self, mut cursor: Cursor<'_>) -> Result<Option<Action>> {

@@ -1,9 +1,9 @@
 //! Column types, under all their names.
 
 use super::charsets::{CHARACTER_SET, Charsets, Choice};
-use crate::change::{ColumnType, ServerKind};
+use crate::change::{Charset, ColumnType, ServerKind};
 use crate::error::{Error, Result, printable};
-use crate::schema::lex::{Charset, Cursor, Dialect, unreadable};
+use crate::schema::lex::{Cursor, Dialect, unreadable};
 
 /// A type as written. Text and labels need a character set, which may be the table's.
 #[derive(Clone, Debug)]
@@ -153,7 +153,7 @@ impl Label {
     fn spell(&self, charset: &str) -> String {
         let mut label = match self {
             Label::Text(text) => text.clone(),
-            Label::Bytes(bytes) => Charset::named(charset).decode(bytes),
+            Label::Bytes(bytes) => Charset::in_statements(charset).decode(bytes),
         };
         if charset != "binary" {
             label.truncate(label.trim_end_matches(' ').len());

@@ -11,9 +11,9 @@ use mysql_async::{Conn, Opts, OptsBuilder, Row};
 
 use super::generator::Generator;
 use super::*;
+use crate::change::Charset;
 use crate::change::Column;
 use crate::schema::column_type;
-use crate::schema::lex::Charset;
 
 const SOURCES: [&str; 2] = ["schema_test_a", "schema_test_b"];
 const STATEMENTS_PER_SEED: usize = 400;
@@ -134,7 +134,7 @@ impl Run {
         let is_renamed = has_utf8mb4_default && self.server.version >= 80200;
         let status = if is_renamed { "SHOW BINARY LOG STATUS" } else { "SHOW MASTER STATUS" };
         let start: Row = self.catalog.query_first(status).await.unwrap().expect("the server must keep a binlog");
-        let charset = Charset::named(&settings.client.as_ref().unwrap().charset);
+        let charset = Charset::in_statements(&settings.client.as_ref().unwrap().charset);
         let Some(bytes) = charset.encode(&sql) else { return false };
         let is_accepted = self.source.query_drop(&*bytes).await.is_ok();
         let logged = self.logged_since(&start).await;

@@ -41,7 +41,6 @@ fn statements_are_told_apart() {
                 "CREATE DEFINER=`root`@`localhost` PROCEDURE `wipe`() TRUNCATE TABLE t",
                 "CREATE OR REPLACE ALGORITHM=MERGE VIEW v AS SELECT 1",
                 "/*!50003 CREATE*/ /*!50017 DEFINER=u*/ /*!50003 TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET @a=1 */",
-                "DROP /*!40005 TEMPORARY */ TABLE IF EXISTS `t`",
                 "CREATE SPATIAL REFERENCE SYSTEM 4120 NAME 'n' DEFINITION 'd'",
                 "ANALYZE TABLE t UPDATE HISTOGRAM ON v",
                 "OPTIMIZE TABLE t",
@@ -140,9 +139,11 @@ fn the_server_writes_backslash_escapes_under_any_mode() {
 #[test]
 fn a_name_that_cannot_be_decoded_pauses_where_it_could_be_mapped() {
     let mut source = Source::new(MYSQL_84, &[]);
-    source.settings.client = collation("dec8_bin");
+    source.settings.client = collation("ascii_bin");
     source.pauses(b"TRUNCATE solo.caf\xE9", "cannot be decoded");
     assert!(source.ddls(b"TRUNCATE other.caf\xE9").is_empty());
+    source.settings.client = collation("cp850_bin");
+    assert_eq!(source.ddls(b"CREATE TABLE caf\x82 (a INT)")[0].tables, [TableName::new("dw", "café")]);
 }
 
 #[test]
@@ -206,4 +207,17 @@ fn mangled_statements_never_panic() {
         }
     }
     assert!(definitions > 5000, "{definitions}");
+}
+
+#[test]
+fn a_question_mark_in_a_label_is_trusted_only_from_a_user() {
+    let mut source = Source::new(MYSQL_84, &["CREATE TABLE typed (e ENUM('?'))"]);
+    assert!(source.pauses("CREATE TABLE `t` (\n  `e` enum('?') DEFAULT NULL\n) START TRANSACTION", "four-byte"));
+    assert_eq!(source.names(), ["typed"]);
+}
+
+#[test]
+fn a_new_name_does_not_run_into_its_neighbour() {
+    let mut source = Source::new(MYSQL_84, &["CREATE TABLE t (a INT)"]);
+    assert_eq!(source.forward("ALTER TABLE t`z`"), "ALTER TABLE `dw`.`t` `z`");
 }

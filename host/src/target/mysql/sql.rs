@@ -101,8 +101,7 @@ impl<'a> Sql<'a> {
         let quote = if matches!(self.target_kind(column), ColumnType::Text { .. }) { "'" } else { "" };
         match value {
             Value::Enum(_) | Value::Set(_) if self.binding.columns[column].by_label => {
-                let labels = self.binding.table.columns[column].kind.member_text(value);
-                let labels = labels.ok_or_else(|| Error::data("it holds a member that its known definition lacks"))?;
+                let labels = self.binding.table.columns[column].kind.member_text(value)?;
                 return self.string(labels.as_bytes(), "utf8mb4");
             }
             Value::Int(number) => self.put(quote).put(itoa::Buffer::new().format(number)).put(quote),

@@ -4,6 +4,8 @@
 //! and the upper halves of the sets that the web lacks, are listed in `exceptions.txt`. Bytes that have no
 //! character are refused, since a stand-in would make two values one.
 
+mod statement;
+
 use std::sync::LazyLock;
 
 use encoding_rs::{self as web, Encoding};
@@ -23,7 +25,7 @@ static EXCEPTIONS: LazyLock<HashMap<&str, Exceptions>> = LazyLock::new(|| {
     sets
 });
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Base {
     Utf8,
     Utf16(&'static Encoding),
@@ -33,18 +35,20 @@ enum Base {
     MultiByte(&'static Encoding),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Charset {
     base: Base,
     exceptions: Option<&'static Exceptions>,
     /// Bytes below 0x80 stand for themselves.
-    extends_ascii: bool,
+    pub extends_ascii: bool,
 }
 
 impl Charset {
+    pub const UTF8: Self = Self { base: Base::Utf8, exceptions: None, extends_ascii: true };
+
     pub fn named(name: &str) -> Option<Self> {
         let base = match name {
-            "utf8mb4" | "utf8mb3" => return Some(Self { base: Base::Utf8, exceptions: None, extends_ascii: true }),
+            "utf8mb4" | "utf8mb3" => return Some(Self::UTF8),
             "utf16" | "ucs2" => Base::Utf16(web::UTF_16BE),
             "utf16le" => Base::Utf16(web::UTF_16LE),
             "utf32" => Base::Utf32,
@@ -70,7 +74,8 @@ impl Charset {
             "cp932" | "sjis" => Base::MultiByte(web::SHIFT_JIS),
             "eucjpms" | "ujis" => Base::MultiByte(web::EUC_JP),
             "euckr" => Base::MultiByte(web::EUC_KR),
-            "gb18030" | "gb2312" | "gbk" => Base::MultiByte(web::GB18030),
+            "gb18030" => Base::MultiByte(web::GB18030),
+            "gb2312" | "gbk" => Base::MultiByte(web::GBK),
             _ => return None,
         };
         let extends_ascii = !matches!(base, Base::Utf16(_) | Base::Utf32) && name != "swe7";
