@@ -5,12 +5,12 @@ use anyhow::{Result, ensure};
 use testbed::{Options, Scratch, Server, repo_root};
 
 use crate::cargo::{HOST, Host, cargo, show, target_dir};
-use crate::plugins;
+use crate::{fuzz, plugins};
 
 /// Each flag runs a slower suite in place of the usual one.
 #[derive(clap::Args)]
 pub struct Args {
-    /// Soaks and huge inputs, on a release build
+    /// Soaks and huge inputs on a release build, and the fuzzers (alone with the filter `fuzz`)
     #[arg(long)]
     long: bool,
     /// The SQL cases on every supported server, with and without GTIDs
@@ -28,10 +28,13 @@ pub fn run(args: &Args) -> Result<()> {
     if !(args.long || args.all_servers || args.install) {
         usual(filter)?;
     }
-    if args.long {
+    if args.long && filter != "fuzz" {
         host_units(filter, true)?;
         let host = Host::release()?;
         show(integration(&host.binary())?.args(["--ignored", "--nocapture", "--skip", "all_servers", filter]))?;
+    }
+    if args.long && matches!(filter, "" | "fuzz") {
+        fuzz::run()?;
     }
     if args.all_servers {
         let host = Host::dev()?;
