@@ -42,6 +42,25 @@ fn a_failover_goes_on_by_gtid_from_the_next_source_in_the_list() -> Result<()> {
 }
 
 #[test]
+fn a_replica_with_transactions_of_its_own_is_not_taken_for_the_primary() -> Result<()> {
+    let (scenario, standby) = with_standby()?;
+    standby.script(&scenario.name, "INSERT INTO keyless VALUES (666)")?;
+    scenario.catch_up()?;
+    standby.script(&scenario.name, "INSERT INTO keyless VALUES (667)")?;
+    scenario.catches_up_exactly()
+}
+
+#[test]
+fn an_old_primary_that_stays_up_is_left_once_the_new_one_has_gone_on() -> Result<()> {
+    let (mut scenario, standby) = with_standby()?;
+    let daemon = scenario.follow()?;
+    standby.run("STOP REPLICA; RESET REPLICA ALL")?;
+    let _old_primary = std::mem::replace(&mut scenario.source, standby);
+    scenario.insert(1)?;
+    scenario.ends_equal(daemon)
+}
+
+#[test]
 fn a_new_primary_that_lacks_applied_transactions_stops_the_pipeline() -> Result<()> {
     let (mut scenario, standby) = with_standby()?;
     scenario.catch_up()?;

@@ -8,7 +8,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
-use crate::change::{Cell, Change, Edit, Row};
+use crate::change::{Binding, Cell, Change, Edit, Role, Row};
 
 /// The net changes of one table, each in the place of its key's first change.
 pub struct Net<'a> {
@@ -32,6 +32,12 @@ pub fn is_mergeable(edit: &Edit, key: &[usize]) -> bool {
         }
         _ => keyed,
     }
+}
+
+/// Whether it is safe to write the edit again after a failure: it was rolled back, or a second time ends as the first.
+pub fn is_repeatable(binding: &Binding, edit: &Edit) -> bool {
+    let only_key = || binding.constraints.iter().all(|constraint| constraint.role == Role::Key);
+    binding.transactional || (only_key() && !binding.key_may_collide && is_mergeable(edit, &binding.key))
 }
 
 impl<'a> Net<'a> {

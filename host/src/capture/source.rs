@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use mysql_async::Row;
 
 use super::cursor::{RESTART_ELSEWHERE, Reading, was_reset};
-use crate::change::{BinlogFile, Collation, Gtids, Place, Position, TxnSet};
+use crate::change::{BinlogFile, Collation, Gtids, Place, Position, ServerKind, TxnSet};
 use crate::config::Endpoint;
 use crate::error::{Class, Error, Result, printable};
 use crate::mysql::grants::{Grants, On};
@@ -22,6 +22,7 @@ pub struct Source {
     /// The end of its binlog when that was last read.
     pub head: Position,
     read_only: bool,
+    replicating: bool,
     only_logs: Vec<String>,
     never_logs: Vec<String>,
 }
@@ -33,7 +34,7 @@ pub struct Applied<'a> {
 }
 
 impl Source {
-    /// Of the servers that answer and have all that is `applied`, takes the one that has come furthest.
+    /// Of the servers that answer and have all that is `applied`, takes a primary, and the one that has come furthest.
     pub async fn choose(endpoints: &[Endpoint], applied: Option<Applied<'_>>) -> Result<Self> {
         let attempt = async |endpoint| {
             let mut source = within_timeout(Self::connect(endpoint)).await?;
@@ -45,7 +46,7 @@ impl Source {
         let (mut best, mut failure): (Option<Self>, Option<Error>) = (None, None);
         for (endpoint, outcome) in endpoints.iter().zip(join_all(endpoints.iter().map(attempt)).await) {
             match outcome {
-                Ok(source) if best.as_ref().is_none_or(|best| source.is_ahead_of(best)) => best = Some(source),
+                Ok(source) if best.as_ref().is_none_or(|best| source.is_better_than(best)) => best = Some(source),
                 Ok(_) => {}
                 // A server that answers and will not do says more than one that is down.
                 Err::<_, Error>(error) if failure.as_ref().is_none_or(|known| known.class == Class::Transient) => {
@@ -57,32 +58,31 @@ impl Source {
         best.ok_or_else(|| failure.unwrap_or_else(|| Error::usage("the pipeline has no source")))
     }
 
-    /// Returns once this server has stood still while another of the list has gone past it, as an old primary
-    /// that comes back after a failover does.
+    /// Returns once this server has stood still while a better one of the list has transactions that it lacks, as
+    /// with a replica that has stopped, or an old primary that comes back after a failover.
     pub async fn left_behind(current: &Endpoint, endpoints: &[Endpoint]) {
         let mut stood_at = None;
         loop {
             tokio::time::sleep(Duration::from_secs(3)).await;
             let best = Self::choose(endpoints, None).await;
             let ours = Self::choose(std::slice::from_ref(current), None).await;
-            let behind = best.ok().zip(ours.ok()).filter(|(best, ours)| {
-                best.head.gtids.is_some() && best.head.covers(&ours.head) && !ours.head.covers(&best.head)
-            });
-            let head = behind.map(|(_, ours)| ours.head.gtids);
-            if head.is_some() && head == stood_at {
-                return;
+            let lacks = |(best, ours): &(Self, Self)| best.head.gtids.is_some() && !ours.head.covers(&best.head);
+            let Some((best, ours)) = best.ok().zip(ours.ok()).filter(lacks) else {
+                stood_at = None;
+                continue;
+            };
+            if stood_at.as_ref() == Some(&ours.head.gtids) {
+                return tracing::warn!("source {current} stands still, while {} has gone on", best.endpoint);
             }
-            stood_at = head;
+            stood_at = Some(ours.head.gtids);
         }
     }
 
-    fn is_ahead_of(&self, other: &Self) -> bool {
-        let by_gtids = self.head.gtids.is_some() && other.head.gtids.is_some();
-        match (by_gtids && self.head.covers(&other.head), by_gtids && other.head.covers(&self.head)) {
-            (true, false) => true,
-            (false, true) => false,
-            _ => other.read_only && !self.read_only,
-        }
+    /// A replica that is ahead of its primary has transactions of its own, which must not be taken for progress.
+    fn is_better_than(&self, other: &Self) -> bool {
+        let rank = |source: &Self| (!source.read_only, !source.replicating);
+        let ahead = self.head.gtids.is_some() && self.head.covers(&other.head) && !other.head.covers(&self.head);
+        rank(self) > rank(other) || (rank(self) == rank(other) && ahead)
     }
 
     pub fn blame(&self, error: Error) -> Error {
@@ -108,6 +108,7 @@ impl Source {
         let grants = Grants::read(&mut session).await?;
         grants.require(&["REPLICATION SLAVE", "REPLICATION CLIENT"], On::Server)?;
         let reading = Reading { server, kind, collations: Arc::new(collations(&mut session).await?) };
+        let replicating = is_replicating(&mut session).await?.unwrap_or(read_only);
         let (only_logs, never_logs) = (Vec::new(), Vec::new());
         let mut source = Self {
             endpoint: endpoint.clone(),
@@ -116,6 +117,7 @@ impl Source {
             grants,
             head: Position::default(),
             read_only,
+            replicating,
             only_logs,
             never_logs,
         };
@@ -191,21 +193,30 @@ impl Source {
             return Err(Error::setup(format!("it leaves the database `{}` out of its binlog", printable(name)))
                 .help("change the server's `binlog-do-db` or `binlog-ignore-db`"));
         }
-        let kind = self.reading.kind;
-        let word = if kind.mariadb || kind.version < 80_026 { "slave" } else { "replica" };
-        if self.session.one(&format!("SELECT @@log_{word}_updates")).await? {
-            return Ok(());
-        }
-        // MariaDB has a privilege of its own for this, and without it only `read_only` gives a replica away.
-        let is_replica = match self.session.all::<Row>(&format!("SHOW {word} STATUS")).await {
-            Err(error) if error.class == Class::Setup => self.read_only,
-            links => !links?.is_empty(),
-        };
-        if is_replica {
+        let word = replica_word(self.reading.kind);
+        if self.replicating && !self.session.one::<bool>(&format!("SELECT @@log_{word}_updates")).await? {
             return Err(Error::setup("it is a replica that does not log the changes that it receives")
                 .help(format!("start it with `--log-{word}-updates`")));
         }
         Ok(())
+    }
+}
+
+fn replica_word(kind: ServerKind) -> &'static str {
+    if kind.mariadb || kind.version < 80_026 { "slave" } else { "replica" }
+}
+
+/// `None` if the account may not ask, as on MariaDB, which has a privilege of its own for this.
+async fn is_replicating(session: &mut Session) -> Result<Option<bool>> {
+    let runs = |link: &Row| {
+        let state = ["Replica_IO_Running", "Slave_IO_Running"]
+            .into_iter()
+            .find_map(|name| link.get_opt::<String, _>(name)?.ok());
+        state.is_some_and(|state| state != "No")
+    };
+    match session.all::<Row>(&format!("SHOW {} STATUS", replica_word(session.kind))).await {
+        Err(error) if error.class == Class::Setup => Ok(None),
+        links => Ok(Some(links?.iter().any(runs))),
     }
 }
 

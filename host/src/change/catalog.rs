@@ -1,6 +1,6 @@
 //! Tables as a server describes them now.
 
-use super::{Table, TableName};
+use super::{Cell, Table, TableName, Value};
 
 #[derive(Clone, Debug)]
 pub struct Described {
@@ -10,10 +10,17 @@ pub struct Described {
     pub unique_indexes: Vec<UniqueIndex>,
     pub triggers: Vec<String>,
     pub transactional: bool,
+    /// A generated column or a CHECK reads or makes a TIMESTAMP.
+    pub zoned: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ColumnDetail {
+    /// The type as the server prints it.
+    pub declared: String,
+    pub fit: Fit,
+    /// It is generated, and kept in the row.
+    pub stored: bool,
     pub collation: Option<String>,
     pub nullable: bool,
     /// An insert must give it a value.
@@ -62,5 +69,37 @@ impl ForeignKey {
     /// Whether a change to the parent can change the child.
     pub fn cascades(&self) -> bool {
         self.on_delete != Reaction::Refuse || self.on_update != Reaction::Refuse
+    }
+}
+
+/// How a column alters a value without raising an error, even in a strict session.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Fit {
+    #[default]
+    Exact,
+    /// It cuts the trailing spaces past this many characters.
+    Spaces(usize),
+    /// It pads to this many bytes.
+    Bytes(usize),
+    /// It rounds to this many decimal places.
+    Places(i32),
+}
+
+impl Fit {
+    /// It may say so of a value that does fit, but never the reverse.
+    pub fn may_change(self, cell: Cell<'_>) -> bool {
+        let Cell::Value(value) = cell else { return false };
+        match self {
+            Fit::Exact => false,
+            Fit::Spaces(kept) => value.bytes.len() > kept && matches!(value.bytes, [.., b' '] | [.., b' ', 0]),
+            Fit::Bytes(width) => {
+                !matches!(value.decode(), Ok(Value::Binary { bytes, zeros }) if bytes.len() + zeros == width)
+            }
+            Fit::Places(places) => {
+                let Ok(Value::Double(number)) = value.decode() else { return false };
+                let rounded = (number * 10f64.powi(places)).round() / 10f64.powi(places);
+                number != rounded && number != f64::from(rounded as f32)
+            }
+        }
     }
 }

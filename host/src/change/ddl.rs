@@ -27,6 +27,8 @@ pub struct Settings {
     /// Microseconds since the Unix epoch.
     pub timestamp: u64,
     pub foreign_key_checks: bool,
+    /// The number of `lc_time_names`.
+    pub locale: u16,
     pub explicit_defaults_for_timestamp: Option<bool>,
     /// `auto_increment_increment` and `auto_increment_offset`.
     pub auto_increment: Option<(u16, u16)>,

@@ -16,7 +16,7 @@ mod value;
 mod write;
 
 pub use batch::{Batch, Fault, Obstacle, Prepared, Progress, TemporaryTable, Txn};
-pub use catalog::{ColumnDetail, Described, ForeignKey, IndexPart, Reaction, UniqueIndex};
+pub use catalog::{ColumnDetail, Described, Fit, ForeignKey, IndexPart, Reaction, UniqueIndex};
 pub use charset::Charset;
 pub use ddl::{Collation, Ddl, ServerKind, Settings, Statement};
 pub use decimal::Decimal;

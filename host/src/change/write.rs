@@ -13,8 +13,9 @@ pub struct Binding {
     pub columns: Vec<BoundColumn>,
     /// The columns that identify a row, or none.
     pub key: Vec<usize>,
-    /// A plugin writes part of the key, so two source rows may arrive with one key. Neither may overwrite the other.
-    pub key_is_computed: bool,
+    /// A plugin writes part of the key, or the source does not keep it unique, so two rows may arrive with one key.
+    /// Neither may overwrite the other.
+    pub key_may_collide: bool,
     /// The name of the index on `key`.
     pub key_index: String,
     /// Every unique index, the key's included, and each end of a foreign key.
@@ -25,7 +26,11 @@ pub struct Binding {
     pub deletes_cascade: bool,
     /// The columns whose change reaches a row's children.
     pub updates_cascade: Vec<usize>,
+    /// The columns that a change to a parent sets to NULL.
+    pub cleared_by_parents: Vec<usize>,
     pub transactional: bool,
+    /// A generated column or a CHECK of the target's depends on the session's time zone.
+    pub zoned: bool,
 }
 
 #[derive(Debug)]

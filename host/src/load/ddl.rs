@@ -21,7 +21,8 @@ pub struct Barrier {
 }
 
 impl<T: Target> Loader<T> {
-    pub async fn define(&mut self, barrier: Barrier) -> Result<()> {
+    /// Returns whether the target has run anything for it.
+    pub async fn define(&mut self, barrier: Barrier) -> Result<bool> {
         let Barrier { txn, statement, steps, revisions } = barrier;
         let earlier = self.checkpoint.ddl.clone().filter(|ddl| (ddl.txn, ddl.statement) == (txn, statement));
         let mut progress = earlier.unwrap_or(DdlProgress::at(txn, statement));
@@ -48,7 +49,7 @@ impl<T: Target> Loader<T> {
         }
         self.save_ddl(DdlProgress::at(txn, statement + 1), &revisions).await?;
         failpoint("after-ddl-recorded");
-        Ok(())
+        Ok(!steps.is_empty())
     }
 
     async fn save_ddl(&mut self, progress: DdlProgress, revisions: &[Revision]) -> Result<()> {

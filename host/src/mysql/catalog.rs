@@ -6,7 +6,9 @@ use mysql_async::Row;
 use mysql_async::prelude::Queryable;
 
 use super::{Session, classify, labels, quote_name, quote_table, quote_text};
-use crate::change::{Column, ColumnDetail, Described, ForeignKey, IndexPart, Reaction, Table, TableName, UniqueIndex};
+use crate::change::{
+    Column, ColumnDetail, ColumnType, Described, Fit, ForeignKey, IndexPart, Reaction, Table, TableName, UniqueIndex,
+};
 use crate::error::Result;
 use crate::schema::{self, DatabaseDefaults};
 
@@ -19,6 +21,36 @@ pub(super) fn charset_of(collation: &str) -> String {
         Some("utf8") | None => "utf8mb3".to_owned(),
         Some(charset) => charset.to_owned(),
     }
+}
+
+fn fit(declared: &str) -> Fit {
+    let mut parts = declared.split(['(', ',', ')', ' ']);
+    let (name, mut sizes) = (parts.next().unwrap_or_default(), parts.map_while(|size| size.parse().ok()));
+    match (name, sizes.next(), sizes.next()) {
+        ("char", ..) => Fit::Spaces(0),
+        ("varchar", Some(length), _) => Fit::Spaces(length),
+        // These count bytes, of which a character takes up to four.
+        ("tinytext", ..) => Fit::Spaces(0xFF / 4),
+        ("text", ..) => Fit::Spaces(0xFFFF / 4),
+        ("mediumtext", ..) => Fit::Spaces(0xFF_FFFF / 4),
+        ("binary", Some(width), _) => Fit::Bytes(width),
+        ("float" | "double", _, Some(places)) => Fit::Places(places as i32),
+        _ => Fit::Exact,
+    }
+}
+
+/// Sets [`Described::zoned`], which only a table that is to be written needs.
+pub async fn note_zoned(session: &mut Session, described: &mut Described) -> Result<()> {
+    let timestamps =
+        described.table.columns.iter().filter(|column| matches!(column.kind, ColumnType::Timestamp { .. }));
+    let names: Vec<String> = timestamps.map(|column| quote_name(&column.name)).collect();
+    if !names.is_empty() {
+        let definition = show_create(session, &format!("TABLE {}", quote_table(&described.table.name))).await?;
+        let computes = |line: &&str| line.contains(" GENERATED ALWAYS AS ") || line.contains(" CHECK (");
+        let mut expressions = definition.iter().flat_map(|text| text.lines()).filter(computes);
+        described.zoned = expressions.any(|line| names.iter().any(|name| line.contains(name)));
+    }
+    Ok(())
 }
 
 /// A column that some servers lack, or that is NULL, reads as empty.
@@ -118,6 +150,7 @@ impl Selection<'_> {
                     unique_indexes: Vec::new(),
                     triggers: Vec::new(),
                     transactional,
+                    zoned: false,
                 },
             );
         }
@@ -155,12 +188,17 @@ impl Selection<'_> {
             generated: extra.contains("VIRTUAL GENERATED") || extra.contains("STORED GENERATED"),
         });
         let nullable = text(row, "IS_NULLABLE") == "YES";
+        let (stored, self_updating) = (extra.contains("STORED GENERATED"), extra.contains("ON UPDATE"));
+        let declared = text(row, "COLUMN_TYPE");
         described.details.push(ColumnDetail {
+            fit: fit(&declared),
+            declared,
+            stored,
             collation,
             nullable,
             required: !nullable && text(row, "NO_DEFAULT") == "1" && !extra.contains("AUTO_INCREMENT"),
             length: text(row, "CHARACTER_MAXIMUM_LENGTH").parse().ok(),
-            self_updating: extra.contains("ON UPDATE"),
+            self_updating,
         });
         Ok(())
     }
@@ -215,23 +253,59 @@ pub async fn foreign_keys(session: &mut Session, wanted: impl Fn(&str) -> bool) 
             key.parent_columns.push(text(&row, "REFERENCED_COLUMN_NAME"));
         }
     }
-    // MariaDB hides the catalog's view of the reactions from an account that only reads.
+    if by_child.is_empty() {
+        return Ok(Vec::new());
+    }
+    let sql = "SELECT CONSTRAINT_SCHEMA, TABLE_NAME, CONSTRAINT_NAME, \
+               CONCAT('ON DELETE ', DELETE_RULE, ' ON UPDATE ', UPDATE_RULE) FROM information_schema.REFERENTIAL_CONSTRAINTS";
+    let entry = |(database, table, name, rules): (String, String, String, String)| {
+        ((TableName { database, table }, name), rules)
+    };
+    let mut listed: BTreeMap<_, _> = session.all(sql).await?.into_iter().map(entry).collect();
     let mut all = Vec::new();
-    for (child, keys) in by_child {
-        let Some(definition) = show_create(session, &format!("TABLE {}", quote_table(&child))).await? else { continue };
-        for key in keys.into_values() {
-            let head = format!("\n  CONSTRAINT {} FOREIGN KEY ", quote_name(&key.name));
-            let line = definition.split_once(&head).and_then(|(_, rest)| rest.lines().next()).unwrap_or_default();
-            let reactions = line.rsplit(')').next().unwrap_or_default();
-            let reaction = |event: &str| match reactions.split_once(event) {
-                Some((_, rest)) if rest.starts_with("CASCADE") => Reaction::Cascade,
-                Some((_, rest)) if rest.starts_with("SET NULL") => Reaction::SetNull,
-                _ => Reaction::Refuse,
-            };
-            all.push(ForeignKey { on_delete: reaction("ON DELETE "), on_update: reaction("ON UPDATE "), ..key });
-        }
+    for key in by_child.into_values().flat_map(BTreeMap::into_values) {
+        let rules = match listed.remove(&(key.child.clone(), key.name.clone())) {
+            Some(rules) => rules,
+            None => printed_rules(session, &key).await?,
+        };
+        let reaction = |event: &str| match rules.split_once(event) {
+            Some((_, rest)) if rest.starts_with("CASCADE") => Reaction::Cascade,
+            Some((_, rest)) if rest.starts_with("SET NULL") => Reaction::SetNull,
+            _ => Reaction::Refuse,
+        };
+        all.push(ForeignKey { on_delete: reaction("ON DELETE "), on_update: reaction("ON UPDATE "), ..key });
     }
     Ok(all)
+}
+
+/// MariaDB lists a key's rules only to an account that may do more than read.
+async fn printed_rules(session: &mut Session, key: &ForeignKey) -> Result<String> {
+    let definition = show_create(session, &format!("TABLE {}", quote_table(&key.child))).await?.unwrap_or_default();
+    let head = format!("\n  CONSTRAINT {} FOREIGN KEY ", quote_name(&key.name));
+    let line = definition.split_once(&head).and_then(|(_, rest)| rest.lines().next()).unwrap_or_default();
+    Ok(line.rsplit(')').next().unwrap_or_default().to_owned())
+}
+
+/// The columns of each unique index, in lower case, for every table that the account can see.
+pub type UniqueColumns = BTreeMap<TableName, Vec<BTreeSet<String>>>;
+
+pub async fn unique_columns(session: &mut Session) -> Result<UniqueColumns> {
+    let sql = format!(
+        "SELECT TABLE_SCHEMA, TABLE_NAME, INDEX_NAME, COLUMN_NAME FROM information_schema.STATISTICS \
+         WHERE NON_UNIQUE = 0 AND TABLE_SCHEMA {USER_DATABASES}"
+    );
+    let mut indexes: BTreeMap<(TableName, String), BTreeSet<String>> = BTreeMap::new();
+    for (database, table, index, column) in session.all::<(String, String, String, Option<String>)>(&sql).await? {
+        indexes
+            .entry((TableName { database, table }, index))
+            .or_default()
+            .insert(column.unwrap_or_default().to_lowercase());
+    }
+    let mut tables: UniqueColumns = table_names(session).await?.into_iter().map(|name| (name, Vec::new())).collect();
+    for ((name, _), columns) in indexes {
+        tables.entry(name).or_default().push(columns);
+    }
+    Ok(tables)
 }
 
 /// The definition of `TABLE name` or `DATABASE name`, if it exists.

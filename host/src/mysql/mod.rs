@@ -35,8 +35,9 @@ impl Session {
     pub async fn open(endpoint: &Endpoint) -> Result<Self> {
         within_timeout(async {
             let mut conn = connect(endpoint).await?;
+            // A server reads generated columns and CHECKs in the session's mode, so that must be the plain one.
             // The time-outs are the longest allowed: a connection may sit idle, or wait on a slow peer, for long.
-            let setup = "SET NAMES utf8mb4, sql_mode = 'NO_BACKSLASH_ESCAPES', time_zone = '+00:00', autocommit = 1, \
+            let setup = "SET NAMES utf8mb4, sql_mode = '', time_zone = '+00:00', autocommit = 1, \
                          sql_quote_show_create = 1, sql_safe_updates = 0, sql_select_limit = 18446744073709551615, \
                          wait_timeout = 2147483";
             conn.query_drop(setup).await.map_err(classify)?;

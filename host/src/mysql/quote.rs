@@ -10,7 +10,6 @@ pub fn quote_table(name: &TableName) -> String {
     format!("{}.{}", quote_name(&name.database), quote_name(&name.table))
 }
 
-/// A string literal for a session with NO_BACKSLASH_ESCAPES.
 pub fn quote_text(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
+    format!("'{}'", text.replace('\\', r"\\").replace('\'', "''"))
 }

@@ -7,6 +7,7 @@ use super::reload::Plugins;
 use crate::change::{Described, ForeignKey, Table};
 use crate::config::Tables;
 use crate::error::{Error, Result, printable};
+use crate::mysql::catalog::UniqueColumns;
 use crate::plan::{self, Bindings, Routed};
 use crate::route::Route;
 use crate::target::mysql::Inspector;
@@ -16,14 +17,24 @@ pub struct Binder {
     tables: Arc<Tables>,
     plugins: Plugins,
     pub bindings: Arc<Bindings>,
+    /// As they were when the session began, for the tables that no DDL has changed since.
+    pub source_keys: UniqueColumns,
     /// The target's foreign keys that have an end in one of `databases`.
     foreign_keys: Vec<ForeignKey>,
     databases: BTreeSet<String>,
 }
 
 impl Binder {
-    pub fn new(target: Inspector, tables: Arc<Tables>, plugins: Plugins) -> Self {
-        Self { target, tables, plugins, bindings: Arc::default(), foreign_keys: Vec::new(), databases: BTreeSet::new() }
+    pub fn new(target: Inspector, tables: Arc<Tables>, plugins: Plugins, source_keys: UniqueColumns) -> Self {
+        Self {
+            target,
+            tables,
+            plugins,
+            source_keys,
+            bindings: Arc::default(),
+            foreign_keys: Vec::new(),
+            databases: BTreeSet::new(),
+        }
     }
 
     /// DDL on one table can change the foreign keys of any other.
@@ -45,7 +56,7 @@ impl Binder {
             }
         }
         let names: Vec<_> = routed.iter().map(|(route, _)| route.table.name.clone()).collect();
-        let described = self.target.describe(&names).await?;
+        let described = self.target.describe_for_writing(&names).await?;
         let known = self.databases.len();
         self.databases.extend(names.into_iter().map(|name| name.database));
         if self.databases.len() > known {
@@ -84,8 +95,14 @@ impl Binder {
             return Err(Error::data(cause).help("map that table as well: the binlog leaves cascades out"));
         }
         let Route { table, computed, filtered, allow_triggers } = route;
-        let routed =
-            Routed { source: &source.name, table, computed, filtered: *filtered, allow_triggers: *allow_triggers };
+        let routed = Routed {
+            source: &source.name,
+            table,
+            computed,
+            filtered: *filtered,
+            allow_triggers: *allow_triggers,
+            source_keys: self.source_keys.get(&source.name).map(Vec::as_slice),
+        };
         let binding = plan::bind(&routed, described, &self.foreign_keys)?;
         Arc::make_mut(&mut self.bindings).insert(source, &routed, binding);
         Ok(())

@@ -96,7 +96,8 @@ impl Pipeline {
                 crate::error::printable(&entry.from)
             );
         }
-        findings.extend(Binder::new(target, tables.clone(), self.plugins.clone()).bind(mapped).await?);
+        findings
+            .extend(Binder::new(target, tables.clone(), self.plugins.clone(), survey.source_keys).bind(mapped).await?);
         findings.dedup();
         Ok(Checked { stored, findings })
     }

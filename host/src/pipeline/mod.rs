@@ -9,6 +9,7 @@ mod reload;
 mod report;
 mod session;
 mod survey;
+mod withheld;
 
 use std::time::Duration;
 

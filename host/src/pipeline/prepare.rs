@@ -11,7 +11,9 @@ use tokio::sync::{mpsc, watch};
 
 use super::binder::Binder;
 use super::reload::Plugins;
-use super::session::{Job, Scope, Work};
+use super::session::{Job, Resurvey, Scope, Work};
+use super::survey::MAY_CHANGE_FOREIGN_KEYS;
+use super::withheld::Withheld;
 use crate::capture::{Definition, Item, Source};
 use crate::change::{Batch, Ddl, Fault};
 use crate::config::{self, DdlPolicy, Endpoint};
@@ -19,6 +21,7 @@ use crate::error::{Error, Result};
 use crate::load::Barrier;
 use crate::mysql::{Session, ZONE_SAMPLES};
 use crate::plan::{Lane, Planner};
+use crate::schema::Revision;
 
 const DEFAULT_LANES: usize = 4;
 /// A lane costs a commit, which fewer changes than this do not repay.
@@ -45,6 +48,7 @@ pub struct Preparer<'a> {
     pub config: &'a config::Pipeline,
     pub source: Endpoint,
     pub binder: Binder,
+    pub withheld: Withheld,
     pub plugins: Plugins,
     pub narrowing: Narrowing,
     pub jobs: mpsc::UnboundedSender<Job>,
@@ -119,11 +123,16 @@ impl Preparer<'_> {
     async fn send_batch(&mut self, batch: Batch) -> bool {
         let Narrowing { size, remaining } = self.narrowing;
         self.narrowing.remaining = remaining.saturating_sub(batch.txns.len());
-        // One lane, so that nothing after the failing transaction is applied.
-        let (parts, lanes) = if remaining > 0 {
-            (batch.split(size), 1)
-        } else {
-            (vec![batch], self.config.lanes.unwrap_or(DEFAULT_LANES))
+        if let Err(error) = self.bind(&batch).await
+            && remaining == 0
+        {
+            return self.send(Scope::of(&batch), Err(error)).await;
+        }
+        // While narrowing, one lane, so that nothing after the failing transaction is applied.
+        let (parts, lanes) = match remaining {
+            _ if !self.binder.bindings.are_repeatable(&batch.changes) => (batch.split(1), 1),
+            0 => (vec![batch], self.config.lanes.unwrap_or(DEFAULT_LANES)),
+            _ => (batch.split(size), 1),
         };
         for mut part in parts.into_iter().filter(|part| part.progress.is_some() || !part.txns.is_empty()) {
             let (scope, progress) = (Scope::of(&part), part.progress.take());
@@ -135,18 +144,21 @@ impl Preparer<'_> {
         true
     }
 
+    async fn bind(&mut self, batch: &Batch) -> Result<()> {
+        let unbound =
+            batch.changes.iter().map(|change| &change.table).filter(|table| !self.binder.bindings.contains(table));
+        let unbound: BTreeMap<_, _> = unbound.map(|table| (Arc::as_ptr(table).addr(), table)).collect();
+        if unbound.is_empty() {
+            return Ok(());
+        }
+        self.binder.bind(unbound.into_values().cloned().collect()).await?.pop().map_or(Ok(()), Err)
+    }
+
     async fn plan(&mut self, batch: Batch, lanes: usize) -> Result<Vec<Lane>> {
         if batch.txns.is_empty() {
             return Ok(Vec::new());
         }
-        let unbound =
-            batch.changes.iter().map(|change| &change.table).filter(|table| !self.binder.bindings.contains(table));
-        let unbound: BTreeMap<_, _> = unbound.map(|table| (Arc::as_ptr(table).addr(), table)).collect();
-        if !unbound.is_empty()
-            && let Some(refusal) = self.binder.bind(unbound.into_values().cloned().collect()).await?.pop()
-        {
-            return Err(refusal);
-        }
+        self.bind(&batch).await?;
         let bindings = self.binder.bindings.clone();
         let planned = self.plugins.with(move |router| {
             let mut planner = Planner::new(&bindings, &batch.txns);
@@ -188,7 +200,13 @@ impl Preparer<'_> {
 
     async fn send_definition(&mut self, definition: Definition) -> bool {
         let Definition { txn, statement, text, outcome, skipped } = definition;
-        let mut steps = match (self.config.ddl, outcome.forward) {
+        let forward = self.withheld.follow(&outcome.revisions).await.and(outcome.forward);
+        for revision in &outcome.revisions {
+            if let Revision::Table(name, _) = revision {
+                self.binder.source_keys.remove(name);
+            }
+        }
+        let mut steps = match (self.config.ddl, forward) {
             (policy, _) if skipped || policy == DdlPolicy::Ignore => Ok(Vec::new()),
             (DdlPolicy::Pause, Ok(steps)) if !steps.is_empty() => {
                 Err(Error::data("DDL has arrived, and `ddl` is \"pause\"")
@@ -204,7 +222,9 @@ impl Preparer<'_> {
         };
         let zoned = zoned.await;
         let barrier = Barrier { txn: txn.id, statement, steps, revisions: outcome.revisions };
-        let work = zoned.map(|()| Work::Define { barrier, restart: outcome.lost_track });
+        let resurvey =
+            Resurvey { always: outcome.lost_track, unless_applied: MAY_CHANGE_FOREIGN_KEYS.is_match(text.as_bytes()) };
+        let work = zoned.map(|()| Work::Define(barrier, resurvey));
         let goes_on = self.send(Scope::at(txn, Some(statement), vec![text]), work).await;
         self.until_at_most(0).await;
         self.binder.forget();

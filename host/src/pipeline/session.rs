@@ -13,7 +13,8 @@ use tokio_util::task::AbortOnDropHandle;
 use super::binder::Binder;
 use super::prepare::{Narrowing, Preparer};
 use super::reload::Plugins;
-use super::survey::survey;
+use super::survey::{Survey, survey};
+use super::withheld::Withheld;
 use super::{Pipeline, resume_from};
 use crate::capture::{Applied, Capture, Source};
 use crate::change::{Batch, Fault, Position, Prepared, Progress, Txn};
@@ -21,6 +22,7 @@ use crate::config::Endpoint;
 use crate::error::{Error, Result};
 use crate::load::{Barrier, Loader};
 use crate::metrics::Metrics;
+use crate::mysql::catalog::UniqueColumns;
 use crate::plan::Lane;
 use crate::state::Stored;
 use crate::target::mysql::{Claim, Inspector};
@@ -36,12 +38,15 @@ pub enum Work {
     /// Only the last has progress.
     Fragment(Lane, Option<Progress>),
     Abandon,
-    Define {
-        barrier: Barrier,
-        restart: bool,
-    },
+    Define(Barrier, Resurvey),
     Prepared(Vec<Prepared>),
     Swap(Plugins),
+}
+
+/// When DDL is to be followed by a new session, which looks at both sides afresh.
+pub struct Resurvey {
+    pub always: bool,
+    pub unless_applied: bool,
 }
 
 /// The source's transactions that a job is for.
@@ -73,6 +78,9 @@ impl Scope {
     fn failed(self, mut error: Error) -> Ending {
         if let (Some(_), [text]) = (self.statement, &self.holds[..]) {
             error.cause = format!("cannot apply `{text:.200}`: {}", error.cause);
+            error
+                .help
+                .get_or_insert_with(|| "correct the target, or make the change there by hand and skip it".to_owned());
         }
         match self.first {
             Some(txn) if self.txns == 1 => Ending::Failed(Fault::at(error, &txn, self.statement, self.holds)),
@@ -98,6 +106,7 @@ pub struct Session {
     pub head: Position,
     capture: Capture,
     binder: Binder,
+    withheld: Withheld,
     loader: Loader<Claim>,
 }
 
@@ -111,17 +120,20 @@ impl Session {
         // While DDL may or may not have run, the target's tables say nothing about the position.
         let mid_ddl = stored.checkpoint.ddl.as_ref().is_some_and(|ddl| ddl.before.is_some());
         let mut loader = Loader::new(claim, stored.checkpoint);
+        let mut source_keys = UniqueColumns::new();
         if !mid_ddl {
-            let revisions = survey(&mut source, &mut target, &config.tables, &resume).await?.revisions;
+            let revisions;
+            Survey { revisions, source_keys, .. } = survey(&mut source, &mut target, &config.tables, &resume).await?;
             if !revisions.is_empty() {
                 loader.save(&revisions).await?;
             }
             revisions.into_iter().for_each(|revision| resume.history.revise(revision));
         }
         let from = resume.progress.position.clone();
+        let withheld = Withheld::new(resume.history.clone(), config.tables.clone(), pipeline.plugins.clone());
         let capture = Capture::open(&source, resume, config.tables.clone(), config.memory / 16).await?;
-        let binder = Binder::new(target, config.tables.clone(), pipeline.plugins.clone());
-        Ok(Self { source: source.endpoint, from, head: source.head, capture, binder, loader })
+        let binder = Binder::new(target, config.tables.clone(), pipeline.plugins.clone(), source_keys);
+        Ok(Self { withheld, source: source.endpoint, from, head: source.head, capture, binder, loader })
     }
 
     pub async fn run(
@@ -140,6 +152,7 @@ impl Session {
             config,
             source,
             binder: self.binder,
+            withheld: self.withheld,
             plugins,
             narrowing,
             jobs: jobs_in,
@@ -213,7 +226,9 @@ async fn perform(loader: &mut Loader<Claim>, work: Result<Work>, metrics: &Metri
         Ok(Work::Lanes(lanes, progress)) => (loader.load(&lanes).await?, progress),
         Ok(Work::Fragment(lane, progress)) => (loader.load_fragment(&lane, progress.is_some()).await?, progress),
         Ok(Work::Abandon) => return loader.abandon().await.map(|()| true),
-        Ok(Work::Define { barrier, restart }) => return loader.define(barrier).await.map(|()| !restart),
+        Ok(Work::Define(barrier, Resurvey { always, unless_applied })) => {
+            return loader.define(barrier).await.map(|applied| !always && (applied || !unless_applied));
+        }
         Ok(Work::Prepared(earlier)) => return loader.add_prepared(earlier).await.map(|()| false),
         Ok(Work::Swap(plugins)) => {
             plugins.swap(loader.position()).await;

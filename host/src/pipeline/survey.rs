@@ -1,23 +1,34 @@
 //! Finds the definitions that the history lacks, and checks that both sides cascade alike.
 //!
-//! The source shows its tables as they are now, but the stream needs them as they were at its position. Where
-//! the target's table is the same as the source's, that is taken to be the shape. Otherwise the binlog is read
-//! ahead. A table that no DDL touches there was as the source has it now. One that DDL does touch was as the
-//! target has it, provided that this DDL leads from there to the source's present definition.
+//! The source shows its tables as they are now, but the stream needs them as they were at its position, so the
+//! binlog is read ahead once. A table that no DDL touches there was as the source has it now. One that DDL does
+//! touch was as the target has it, provided that this DDL leads from there to the source's present definition.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use regex::bytes::Regex;
+use tracing::{info, warn};
 
 use crate::capture::{Resume, Scan, Source};
 use crate::change::{Column, ColumnType, ForeignKey, Table, TableName};
 use crate::config::Tables;
 use crate::error::{Error, Result, printable};
-use crate::mysql::catalog;
+use crate::mysql::catalog::{self, UniqueColumns};
 use crate::mysql::grants::On;
 use crate::schema::{DatabaseDefaults, History, Revision};
 use crate::target::mysql::Inspector;
 
+/// Errs towards a match, as in a comment. That only defers a check, or asks for a later start.
+pub static MAY_CHANGE_FOREIGN_KEYS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)\b(foreign|references|rename|change|drop\s+(table|constraint|database|schema))\b")
+        .expect("the pattern is constant")
+});
+static MOVES_A_COLUMN: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?is-u)\b(modify|change)\b.*\b(after|first)\b").expect("the pattern is constant"));
+
 pub struct Survey {
+    pub source_keys: UniqueColumns,
     /// To be added to the history.
     pub revisions: Vec<Revision>,
     /// Mapped tables of the source that the target lacks.
@@ -28,19 +39,27 @@ pub struct Survey {
 struct Sides<T> {
     source: Option<T>,
     target: Option<T>,
+    /// In every detail, and not only in what rows need.
+    identical: bool,
 }
 
 /// What the DDL ahead of the position does.
 #[derive(Default)]
 struct Ahead {
     tables: BTreeSet<TableName>,
+    /// Those whose foreign keys it may change.
+    rekeyed: BTreeSet<TableName>,
+    /// Those in which it moves a column to where the target has it already.
+    moved_in_vain: BTreeSet<TableName>,
     databases: BTreeSet<String>,
     history: History,
 }
 
 pub async fn survey(source: &mut Source, target: &mut Inspector, tables: &Tables, resume: &Resume) -> Result<Survey> {
     let history = &resume.history;
-    let on_source = catalog::table_names(&mut source.session).await?;
+    let mut revisions = forget_unmapped(history, tables)?;
+    let source_keys = catalog::unique_columns(&mut source.session).await?;
+    let on_source: BTreeSet<TableName> = source_keys.keys().cloned().collect();
     let on_target: BTreeMap<TableName, TableName> =
         target.table_names().await?.into_iter().filter_map(|name| Some((tables.source_of(&name)?, name))).collect();
     let exact = tables.entries().iter().filter_map(|entry| entry.exact.as_ref());
@@ -55,33 +74,36 @@ pub async fn survey(source: &mut Source, target: &mut Inspector, tables: &Tables
         describe(source, target, on_target.keys().filter(unknown).map(|name| (name, &on_target[name])).collect())
             .await?;
     let mut new_databases = databases(source, target, tables).await?;
-    let mut unlike = unlike_cascades(source, target, tables, &on_target).await?;
+    let unlike = unlike_cascades(source, target, tables, &on_target).await?;
     source.check_logs(new_databases.keys(), tables).await.map_err(|error| source.blame(error))?;
     new_databases.retain(|name, _| history.database(name).is_none());
     source.read_head().await?;
 
-    let differs = new_tables.values().any(|sides| !same_shape(sides.source.as_deref(), sides.target.as_deref()))
-        || new_databases.values().any(|sides| sides.target.is_some() && sides.source != sides.target);
-    let ahead = if differs || !unlike.is_empty() {
+    let reads_ahead = !new_tables.is_empty()
+        || !unlike.is_empty()
+        || new_databases.values().any(|sides| !sides.identical && sides.target.is_some());
+    let ahead = if reads_ahead {
         read_ahead(source, tables, resume, &new_tables, &new_databases).await?
     } else {
         Ahead::default()
     };
-    unlike.retain(|(key, _)| !ahead.tables.contains(&key.child) && !ahead.tables.contains(&key.parent));
-    if let Some((_, error)) = unlike.into_iter().next() {
-        return Err(error);
+    let explained = |name| ahead.rekeyed.contains(name) || (ahead.tables.contains(name) && !on_source.contains(name));
+    let unexplained = unlike.iter().find(|(key, _)| !explained(&key.child) && !explained(&key.parent));
+    if let Some((_, error)) = unexplained {
+        return Err(error.clone());
     }
 
-    // DDL will pass a table by while it is out of the config, so its definition must be read again if it returns.
-    let unmapped = history.tables().filter(|table| tables.follow(&table.name).is_none());
-    let mut revisions: Vec<_> = unmapped.map(|table| Revision::Table(table.name.clone(), None)).collect();
     for (name, sides) in new_tables {
         let touched = ahead.tables.contains(&name);
-        if touched && !same_shape(ahead.history.table(&name).map(Arc::as_ref), sides.source.as_deref()) {
+        let leads_to_now = same_shape(ahead.history.table(&name).map(Arc::as_ref), sides.source.as_deref());
+        if touched && (!leads_to_now || (sides.identical && ahead.moved_in_vain.contains(&name))) {
             return Err(Error::setup(format!(
                 "DDL has changed {name} since the start position, and its shape at that position cannot be known"
             ))
             .help("give the target's table the definition that the source's had then, or start after that DDL"));
+        }
+        if !starting {
+            info!("{name} joins the pipeline at its position; rows from before are not copied");
         }
         revisions
             .extend(if touched { sides.target } else { sides.source }.map(|table| Revision::Table(name, Some(table))));
@@ -92,7 +114,22 @@ pub async fn survey(source: &mut Source, target: &mut Inspector, tables: &Tables
     }
     let missing =
         on_source.into_iter().filter(|name| tables.follow(name).is_some() && !on_target.contains_key(name)).collect();
-    Ok(Survey { revisions, missing })
+    Ok(Survey { source_keys, revisions, missing })
+}
+
+/// DDL passes a table by while it is out of the config, so its definition must be read again if it returns.
+fn forget_unmapped(history: &History, tables: &Tables) -> Result<Vec<Revision>> {
+    let (kept, left): (Vec<_>, Vec<_>) =
+        history.tables().map(|table| &table.name).partition(|name| tables.follow(name).is_some());
+    if let (Some(example), true) = (left.first(), kept.is_empty()) {
+        return Err(Error::setup(format!("the checkpoint under this name is for other tables, such as {example}, and the config maps none of them"))
+            .help("correct `from`; or give this pipeline a name of its own; or start it afresh with `lontra reset PIPELINE --to START`"));
+    }
+    let forget = |name: &TableName| {
+        warn!("{name} has left the config, and its changes are no longer replicated");
+        Revision::Table(name.clone(), None)
+    };
+    Ok(left.into_iter().map(forget).collect())
 }
 
 /// `names` has each table's name on the source and on the target.
@@ -104,8 +141,11 @@ async fn describe(
     let mut ours = catalog::describe(&mut source.session, names.keys().copied()).await?;
     let mut theirs = target.describe(&names.values().copied().cloned().collect::<Vec<_>>()).await?;
     let sides = |(name, target_name): (&TableName, &TableName)| {
+        let both = ours.get(name).zip(theirs.get(target_name));
+        let identical = both
+            .is_some_and(|(ours, theirs)| ours.details == theirs.details && ours.table.columns == theirs.table.columns);
         let target = theirs.remove(target_name).map(|found| Arc::new(Table { name: name.clone(), ..found.table }));
-        (name.clone(), Sides { source: ours.remove(name).map(|found| Arc::new(found.table)), target })
+        (name.clone(), Sides { source: ours.remove(name).map(|found| Arc::new(found.table)), target, identical })
     };
     Ok(names.into_iter().map(sides).collect())
 }
@@ -118,7 +158,7 @@ async fn databases(
     let theirs = target.databases().await?;
     let sides = |(name, defaults): (String, DatabaseDefaults)| {
         let target = theirs.get(&tables.database(&name)?.target).cloned();
-        Some((name, Sides { source: Some(defaults), target }))
+        Some((name, Sides { identical: target.as_ref() == Some(&defaults), source: Some(defaults), target }))
     };
     Ok(catalog::databases(&mut source.session).await?.into_iter().filter_map(sides).collect())
 }
@@ -156,13 +196,26 @@ async fn read_ahead(
         ahead.history.revise(Revision::Database(name.clone(), sides.target.clone().or(sides.source.clone())));
     }
     let scanned = Scan::definitions(source, resume, tables, |parsed, statement| {
-        ahead.tables.extend(parsed.tables());
+        let named = parsed.tables();
+        let order = |history: &History| {
+            let columns =
+                |name| Some(history.table(name)?.columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>());
+            named.iter().map(columns).collect::<Vec<_>>()
+        };
+        let before = order(&ahead.history);
         for revision in ahead.history.apply(parsed, statement, tables).revisions {
             match revision {
                 Revision::Table(name, _) => ahead.tables.insert(name),
                 Revision::Database(name, _) => ahead.databases.insert(name),
             };
         }
+        if MOVES_A_COLUMN.is_match(&statement.sql) && order(&ahead.history) == before {
+            ahead.moved_in_vain.extend(named.iter().cloned());
+        }
+        if MAY_CHANGE_FOREIGN_KEYS.is_match(&statement.sql) {
+            ahead.rekeyed.extend(named.iter().cloned());
+        }
+        ahead.tables.extend(named);
     });
     scanned.await.map_err(|error| source.blame(error)).map(|()| ahead)
 }

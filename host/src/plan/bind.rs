@@ -20,6 +20,8 @@ pub struct Routed<'a> {
     pub computed: &'a [bool],
     pub filtered: bool,
     pub allow_triggers: bool,
+    /// The columns of each of the source's unique indexes, in lower case, if they are known.
+    pub source_keys: Option<&'a [BTreeSet<String>]>,
 }
 
 /// `foreign_keys` are all of the target's.
@@ -35,13 +37,15 @@ pub fn bind(routed: &Routed<'_>, target: &Described, foreign_keys: &[ForeignKey]
         table: routed.table.clone(),
         columns: columns.collect::<Result<_>>()?,
         key: Vec::new(),
-        key_is_computed: false,
+        key_may_collide: false,
         key_index: String::new(),
         constraints: Vec::new(),
         family: family(name, foreign_keys),
         deletes_cascade: false,
         updates_cascade: Vec::new(),
+        cleared_by_parents: Vec::new(),
         transactional: target.transactional,
+        zoned: target.zoned,
     };
     add_unique_indexes(&mut binding, routed, target);
     add_foreign_keys(&mut binding, routed, foreign_keys);
@@ -134,7 +138,10 @@ fn add_unique_indexes(binding: &mut Binding, routed: &Routed<'_>, target: &Descr
             && known.as_ref().is_some_and(|columns| columns.iter().all(|&column| comparable(binding, routed, column)));
         let columns = known.unwrap_or_else(|| (0..binding.columns.len()).collect());
         if is_key {
-            binding.key_is_computed = columns.iter().any(|&column| routed.computed[column]);
+            let names: BTreeSet<String> =
+                columns.iter().map(|&column| routed.table.columns[column].name.to_lowercase()).collect();
+            let unique_on_source = routed.source_keys.is_none_or(|keys| keys.iter().any(|key| key.is_subset(&names)));
+            binding.key_may_collide = !unique_on_source || columns.iter().any(|&column| routed.computed[column]);
             (binding.key, binding.key_index) = (columns.clone(), index.name.clone());
         }
         let role = if is_key { Role::Key } else { Role::Unique };
@@ -158,6 +165,8 @@ fn add_foreign_keys(binding: &mut Binding, routed: &Routed<'_>, foreign_keys: &[
             if role == Role::Parent {
                 binding.deletes_cascade |= key.on_delete != Reaction::Refuse;
                 binding.updates_cascade.extend(columns.iter().filter(|_| key.on_update != Reaction::Refuse));
+            } else if key.on_delete == Reaction::SetNull {
+                binding.cleared_by_parents.extend(&columns);
             }
             binding.constraints.push(Constraint {
                 id: id((&key.child, &key.name, &key.parent)),

@@ -19,7 +19,7 @@ pub use bind::{Routed, bind};
 use lanes::Ties;
 
 use crate::change::{Binding, Change, Edit, Role, Table, Txn, TxnSet, Write};
-use crate::merge::{Net, is_mergeable};
+use crate::merge::{Net, is_mergeable, is_repeatable};
 
 /// One target transaction.
 #[derive(Debug, Default)]
@@ -51,7 +51,7 @@ impl Bindings {
         // Merging hides the values that a row held in between, so no other constraint may depend on them.
         let merges_early = (routed.filtered || routed.computed.contains(&true))
             && binding.constraints.iter().all(|constraint| constraint.role == Role::Key)
-            && !binding.key_is_computed;
+            && !binding.key_may_collide;
         let binding = Arc::new(binding);
         for table in [source, &binding.table] {
             self.0.insert(address(table), Entry { _table: table.clone(), binding: binding.clone(), merges_early });
@@ -64,6 +64,13 @@ impl Bindings {
 
     pub fn get(&self, table: &Arc<Table>) -> Option<&Arc<Binding>> {
         self.0.get(&address(table)).map(|entry| &entry.binding)
+    }
+
+    /// Whether a failure among the changes leaves nothing behind that trying again would write twice.
+    pub fn are_repeatable(&self, changes: &[Change]) -> bool {
+        changes.iter().all(|change| {
+            self.0.get(&address(&change.table)).is_none_or(|entry| is_repeatable(&entry.binding, &change.edit))
+        })
     }
 
     fn entry(&self, change: &Change) -> &Entry {

@@ -33,7 +33,7 @@ pub fn writes(changes: Vec<Change>, bindings: &Bindings, cascading: &HashSet<u64
     for (unit, changes) in units {
         let binding = bindings.of(&changes[0]);
         if matches!(unit, Unit::Table(_))
-            && !binding.key_is_computed
+            && !binding.key_may_collide
             && changes.iter().all(|change| is_mergeable(&change.edit, &binding.key))
         {
             merged(binding, changes, &mut writes);

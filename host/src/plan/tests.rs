@@ -186,6 +186,7 @@ fn bound(early: bool) -> (Vec<Arc<Table>>, Bindings) {
             unique_indexes: (0..[1, 2, 2, 1, 0][index]).map(unique).collect(),
             triggers: Vec::new(),
             transactional: true,
+            zoned: false,
         };
         let routed = Routed {
             source: &table.name,
@@ -193,6 +194,7 @@ fn bound(early: bool) -> (Vec<Arc<Table>>, Bindings) {
             computed: &[false; 3],
             filtered: early && index == PLAIN,
             allow_triggers: false,
+            source_keys: None,
         };
         bindings.insert(&table, &routed, bind(&routed, &described, std::slice::from_ref(&cascade)).unwrap());
         table.clone()

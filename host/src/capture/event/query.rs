@@ -100,6 +100,7 @@ impl Logged {
                     (collation(reader)?, collation(reader)?, collation(reader)?)
             }
             5 => settings.time_zone = Some(name(reader.prefixed(1)?)?.to_owned()),
+            7 => settings.locale = reader.uint(2)? as u16,
             12 => self.databases = databases(reader)?,
             13 | 128 => settings.timestamp += reader.uint(3)?,
             16 => settings.explicit_defaults_for_timestamp = Some(reader.byte()? != 0),
@@ -113,7 +114,7 @@ impl Logged {
             6 => drop(reader.prefixed(1)?),
             11 => drop((reader.prefixed(1)?, reader.prefixed(1)?)),
             19 | 20 => drop(reader.take(1)?),
-            7 | 8 => drop(reader.take(2)?),
+            8 => drop(reader.take(2)?),
             10 => drop(reader.take(4)?),
             9 | 129 => drop(reader.take(8)?),
             _ => return Ok(false),

@@ -74,7 +74,7 @@ impl Candidate {
         let plugins = Plugins::start(version, Recent::default()).await?;
         let bound = async {
             let target = Inspector::open(&config.target).await?;
-            let mut binder = Binder::new(target, Arc::clone(&config.tables), plugins.clone());
+            let mut binder = Binder::new(target, Arc::clone(&config.tables), plugins.clone(), Default::default());
             let refusals = binder.bind(owned(tables)).await?;
             Ok(Self { plugins, bindings: binder.bindings, refusals })
         };

@@ -148,10 +148,12 @@ impl Step<'_> {
     }
 
     pub(super) fn drop_tables(&mut self, names: &[TableName]) -> Option<Ddl> {
+        // IF EXISTS logs names that the source never had, and a table of that name is the target's own.
+        let known = names.iter().filter(|name| self.history.table(name).is_some());
+        let mut targets: Vec<_> = known.filter_map(|name| Some(self.mapping.follow(name)?.target)).collect();
         for name in names {
             self.remove_table(name);
         }
-        let mut targets: Vec<_> = names.iter().filter_map(|name| Some(self.mapping.follow(name)?.target)).collect();
         targets.sort();
         targets.dedup();
         (!targets.is_empty()).then(|| self.drop_on_target(targets))

@@ -110,6 +110,7 @@ fn assignments(ddl: &Ddl, target: ServerKind) -> Vec<String> {
     let mut assignments = vec![
         format!("sql_mode = {}", settings.sql_mode & modes),
         format!("timestamp = {}.{:06}", settings.timestamp / 1_000_000, settings.timestamp % 1_000_000),
+        format!("lc_time_names = {}", settings.locale),
         format!("foreign_key_checks = {}", u8::from(settings.foreign_key_checks)),
     ];
     let (increment, offset) = settings.auto_increment.unwrap_or((1, 1));

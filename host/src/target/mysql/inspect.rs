@@ -56,6 +56,15 @@ impl Inspector {
         catalog::describe(&mut self.session, names).await
     }
 
+    /// As [`Self::describe`], with what only writing needs.
+    pub async fn describe_for_writing(&mut self, names: &[TableName]) -> Result<BTreeMap<TableName, Described>> {
+        let mut tables = self.describe(names).await?;
+        for described in tables.values_mut() {
+            catalog::note_zoned(&mut self.session, described).await?;
+        }
+        Ok(tables)
+    }
+
     /// Those with an end in one of the databases.
     pub async fn foreign_keys(&mut self, databases: &BTreeSet<String>) -> Result<Vec<ForeignKey>> {
         catalog::foreign_keys(&mut self.session, |name| databases.contains(name)).await

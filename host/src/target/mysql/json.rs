@@ -4,7 +4,7 @@
 //! integer is signed, and the server's parser rounds some doubles wrongly. So a value goes as text only if it holds
 //! nothing that text could alter, and the containers around all else are built from typed SQL values.
 //!
-//! The session must have utf8mb4, UTC, `NO_BACKSLASH_ESCAPES` and `ALLOW_INVALID_DATES`, and allow zero dates.
+//! The session must have utf8mb4, UTC and `ALLOW_INVALID_DATES`, and allow zero dates.
 
 use std::collections::HashSet;
 use std::fmt::Write as _;

@@ -8,9 +8,9 @@ use super::script::Purpose;
 use super::store::blob;
 use super::task::Task;
 use super::writer::{Step, Writer};
-use crate::change::{Role, TxnSet, Write};
+use crate::change::{TxnSet, Write};
 use crate::error::{Error, Result};
-use crate::merge::is_mergeable;
+use crate::merge::is_repeatable;
 use crate::mysql::quote_text;
 use crate::target::{Applied, Connection, Work};
 
@@ -50,7 +50,7 @@ impl Lane {
     /// unsure, and the lane's commit takes the note away.
     async fn write_aside(&mut self, writes: &[Write]) -> Result<Applied> {
         let mut unsure: Vec<_> =
-            writes.iter().filter(|write| !write.binding.transactional && !is_repeatable(write)).collect();
+            writes.iter().filter(|write| !write.edits.iter().all(|edit| is_repeatable(&write.binding, edit))).collect();
         unsure.dedup_by_key(|write| &write.binding.table.name);
         let note = |write: &Write| {
             let table = quote_text(&write.binding.table.name.to_string());
@@ -66,13 +66,6 @@ impl Lane {
         };
         aside.run(queue).await
     }
-}
-
-/// Whether making the write a second time, after later ones, ends as the first time did.
-fn is_repeatable(write: &Write) -> bool {
-    let binding = &write.binding;
-    binding.constraints.iter().all(|constraint| constraint.role == Role::Key)
-        && write.edits.iter().all(|edit| is_mergeable(edit, &binding.key))
 }
 
 impl Connection for Lane {

@@ -11,6 +11,7 @@ mod statement;
 mod store;
 mod task;
 mod writer;
+mod zone;
 
 pub use claim::Claim;
 pub use inspect::Inspector;
@@ -27,6 +28,7 @@ async fn open_session(endpoint: &Endpoint) -> Result<Session> {
     if !session.one::<bool>("SELECT @@log_bin AND @@binlog_format = 'STATEMENT'").await? {
         session.run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED").await?;
     }
-    session.run("SET completion_type = 'NO_CHAIN', sql_auto_is_null = 0, sql_big_selects = 1 /*M!, max_statement_time = 0 */").await?;
+    // A wait for a table's lock would otherwise last a year, and show nowhere.
+    session.run("SET lock_wait_timeout = 30, completion_type = 'NO_CHAIN', sql_auto_is_null = 0, sql_big_selects = 1 /*M!, max_statement_time = 0 */").await?;
     Ok(session)
 }

@@ -19,6 +19,8 @@ pub enum Purpose {
     Count,
     /// It fails if a lax session changed a value.
     ReadBack,
+    /// It fails if the generated columns came out otherwise than on the source.
+    Zone,
 }
 
 pub struct Statement {

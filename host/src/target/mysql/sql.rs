@@ -1,4 +1,4 @@
-//! Values as SQL, for a session with `SET NAMES utf8mb4`, UTC and NO_BACKSLASH_ESCAPES.
+//! Values as SQL, for a session with `SET NAMES utf8mb4` and backslash escapes.
 
 use std::fmt::Display;
 use std::io::Write;
@@ -8,14 +8,14 @@ use crate::change::{self, Binding, Cell, ColumnType, Value};
 use crate::error::{Error, Result, printable};
 use crate::mysql::{quote_name, quote_table};
 
-/// Writes `'…'`. No byte of a UTF-8 sequence is a quote, so this is safe for any bytes.
+/// Writes `'…'`. No byte of a UTF-8 sequence is a quote or a backslash, so this is safe for any bytes.
 pub fn write_quoted(out: &mut Vec<u8>, bytes: &[u8]) {
     out.reserve(bytes.len() + 2);
     out.push(b'\'');
     let mut copied = 0;
-    for quote in memchr::memchr_iter(b'\'', bytes) {
-        out.extend_from_slice(&bytes[copied..=quote]);
-        copied = quote;
+    for doubled in memchr::memchr2_iter(b'\'', b'\\', bytes) {
+        out.extend_from_slice(&bytes[copied..=doubled]);
+        copied = doubled;
     }
     out.extend_from_slice(&bytes[copied..]);
     out.push(b'\'');
@@ -28,11 +28,13 @@ pub struct Sql<'a> {
     /// Statements that must run first. They build the values that would not fit beside the others in a packet.
     pub preludes: Vec<Vec<u8>>,
     max_packet: usize,
+    /// The session's zone is not UTC.
+    shifted: bool,
 }
 
 impl<'a> Sql<'a> {
-    pub fn new(binding: &'a Binding, max_packet: usize) -> Self {
-        Self { binding, text: Vec::with_capacity(256), preludes: Vec::new(), max_packet }
+    pub fn new(binding: &'a Binding, max_packet: usize, shifted: bool) -> Self {
+        Self { binding, text: Vec::with_capacity(256), preludes: Vec::new(), max_packet, shifted }
     }
 
     pub fn put(&mut self, text: &str) -> &mut Self {
@@ -113,6 +115,13 @@ impl<'a> Sql<'a> {
             Value::Decimal(number) => self.show(number),
             Value::Date(date) => self.put("'").show(date).put("'"),
             Value::Time(time) => self.put("'").show(time).put("'"),
+            Value::DateTime(moment)
+                if self.shifted
+                    && moment.date.year > 0
+                    && matches!(self.target_kind(column), ColumnType::Timestamp { .. }) =>
+            {
+                self.show(format_args!("CONVERT_TZ('{moment}', '+00:00', @@time_zone)"))
+            }
             Value::DateTime(moment) => self.put("'").show(moment).put("'"),
             Value::Text(bytes) => return self.string(bytes, self.source_charset(column)),
             Value::Utf8(bytes) => return self.string(bytes, "utf8mb4"),

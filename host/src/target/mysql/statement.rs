@@ -1,6 +1,7 @@
 //! The statements that write rows. Each takes as many of the given rows as fit, and says how many.
 
 use super::sql::Sql;
+use super::zone::Zone;
 use crate::change::{Binding, Cell, ColumnType, Edit};
 use crate::error::Result;
 use crate::mysql::{quote_name, quote_table};
@@ -22,6 +23,8 @@ pub struct Limits {
     pub full_at: usize,
     pub max_packet: usize,
     pub mariadb: bool,
+    /// For the tables that depend on one.
+    pub zone: Zone,
 }
 
 /// Whether a key keeps its exact meaning inside a list or a derived table.
@@ -91,22 +94,27 @@ impl<'a> Builder<'a> {
         let taken = self.insert(edits)?;
         let binding = self.sql.binding;
         let Some(first) = binding.writable().next().filter(|_| !binding.key.is_empty()) else { return Ok(taken) };
-        let each = |columns: Vec<usize>, operator: &str, separator: &str| {
-            let pair = |column| format!("{0} {operator} VALUES({0})", self.sql.name(column));
-            columns.into_iter().map(pair).collect::<Vec<_>>().join(separator)
+        // Keys that only the target's collation takes for one are two rows of the source.
+        let same = |&column: &usize| match binding.columns[column].column.kind {
+            ColumnType::Text { .. } => {
+                format!("CAST({0} AS BINARY) <=> CAST(VALUES({0}) AS BINARY)", self.sql.name(column))
+            }
+            _ => format!("{0} <=> VALUES({0})", self.sql.name(column)),
         };
-        let (same_key, all) =
-            (each(binding.key.clone(), "<=>", " AND "), each(binding.writable().collect(), "=", ", "));
+        let same_key = binding.key.iter().map(same).collect::<Vec<_>>().join(" AND ");
+        let assign = |column| format!("{0} = VALUES({0})", self.sql.name(column));
+        let all = binding.writable().map(assign).collect::<Vec<_>>().join(", ");
         let first = self.sql.name(first);
         self.sql.show(format_args!(" ON DUPLICATE KEY UPDATE {first} = IF({same_key}, {first}, {FAILURE}), {all}"));
         Ok(taken)
     }
 
-    pub fn delete(&mut self, edits: &[Edit]) -> Result<usize> {
+    /// A row without a key may also hold NULL in the `cleared` columns.
+    pub fn delete(&mut self, edits: &[Edit], cleared: &[usize]) -> Result<usize> {
         let (table, binding, keyed) = (self.table(), self.sql.binding, self.keyed(edits));
         if keyed.len() < 2 {
             self.sql.put("DELETE FROM ").put(&table);
-            return self.find(&edits[0]).map(|()| 1);
+            return self.find(&edits[0], cleared).map(|()| 1);
         }
         let head = format!("DELETE {table} FROM {table}{} WHERE ({}) IN (", self.by_key(), self.names(&binding.key));
         self.sql.put(&head);
@@ -126,7 +134,7 @@ impl<'a> Builder<'a> {
             sql.put(&name).put(" = ").cell(column, edits[0].new_cell(column))
         })?;
         self.hold_clocks("", columns);
-        self.find(&edits[0]).map(|()| 1)
+        self.find(&edits[0], &[]).map(|()| 1)
     }
 
     fn update_many(&mut self, edits: &[Edit], columns: &[usize]) -> Result<usize> {
@@ -194,7 +202,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Picks the edit's old row: by key, or else one of the rows that equal it.
-    fn find(&mut self, edit: &Edit) -> Result<()> {
+    fn find(&mut self, edit: &Edit, cleared: &[usize]) -> Result<()> {
         let binding = self.sql.binding;
         self.sql.put(" WHERE ");
         if binding.finds_by_key(edit) {
@@ -206,7 +214,11 @@ impl<'a> Builder<'a> {
             |&column: &usize| edit.old_cell(column).is_known() && !(whole && binding.columns[column].column.generated);
         self.sql.put("TRUE");
         for column in (0..binding.columns.len()).filter(telling) {
-            self.sql.put(" AND ").is_exactly(column, edit.old_cell(column))?;
+            self.sql.put(" AND (").is_exactly(column, edit.old_cell(column))?;
+            if cleared.contains(&column) {
+                self.sql.put(" OR ").equals(column, Cell::Null)?;
+            }
+            self.sql.put(")");
         }
         self.sql.put(" LIMIT 1");
         Ok(())

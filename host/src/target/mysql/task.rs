@@ -10,13 +10,17 @@ use mysql_async::ServerError;
 use super::script::{Purpose, Statement};
 use super::sql::{Sql, too_large};
 use super::statement::{Builder, FAILURE, Limits};
-use crate::change::{Action, Binding, ColumnType, Edit, Write};
+use super::zone::Zone;
+use crate::change::{Action, Binding, Cell, ColumnType, Edit, Value, Write};
 use crate::error::{Class, Error, Result};
 use crate::mysql::server_error;
 
-const LAX: &str = "sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_BACKSLASH_ESCAPES'";
-pub const USUAL: &str = "SET foreign_key_checks = 0, \
-                     sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_BACKSLASH_ESCAPES'";
+const LAX: &str = "sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'";
+pub const USUAL: &str = "SET foreign_key_checks = 0, time_zone = '+00:00', \
+                     sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'";
+
+const MARK: &str = "SAVEPOINT zoned";
+pub const UNDO: &str = "ROLLBACK TO zoned";
 
 const DUPLICATE: [u16; 3] = [1022, 1062, 1586];
 /// What [`FAILURE`] raises.
@@ -26,14 +30,43 @@ const FAILED: u16 = 1242;
 pub struct Task<'a> {
     write: &'a Write,
     edits: &'a [Edit],
-    upsert: bool,
+    /// The target was not as expected: rows are upserted, or deleted even if a cascade has cleared part of them.
+    fallback: bool,
     /// Why a strict session refused the rows, if they are now to be tried in a lax one.
     refused: Option<Error>,
+    zones_tried: usize,
+}
+
+/// Collects the statements on one table.
+struct Script<'a> {
+    binding: &'a Binding,
+    limits: Limits,
+    statements: &'a mut Vec<Statement>,
+}
+
+impl Script<'_> {
+    fn plain(&mut self, sql: String, purpose: Purpose) {
+        self.statements.push(Statement { sql: sql.into_bytes(), purpose });
+    }
+
+    fn add<T>(&mut self, purpose: Purpose, build: impl FnOnce(&mut Builder<'_>) -> Result<T>) -> Result<T> {
+        let limits = self.limits;
+        let mut builder =
+            Builder { sql: Sql::new(self.binding, limits.max_packet, limits.zone != Zone::default()), limits };
+        let built = build(&mut builder)?;
+        let Sql { text, preludes, .. } = builder.sql;
+        if text.len() + 16 > limits.max_packet {
+            return Err(too_large(text.len()));
+        }
+        self.statements.extend(preludes.into_iter().map(|sql| Statement { sql, purpose: Purpose::Control }));
+        self.statements.push(Statement { sql: text, purpose });
+        Ok(built)
+    }
 }
 
 impl<'a> Task<'a> {
     pub fn new(write: &'a Write) -> Self {
-        Self { write, edits: &write.edits, upsert: false, refused: None }
+        Self { write, edits: &write.edits, fallback: false, refused: None, zones_tried: 0 }
     }
 
     /// Adds the statements for as many rows as fit. The task keeps those rows, and returns the rest.
@@ -46,51 +79,87 @@ impl<'a> Task<'a> {
 
     fn add_statements(&self, limits: Limits, statements: &mut Vec<Statement>) -> Result<usize> {
         let Write { binding, action, cascade, .. } = self.write;
-        let builder = || Builder { sql: Sql::new(binding, limits.max_packet), limits };
-        let plain = |sql: String, purpose| Statement { sql: sql.into_bytes(), purpose };
-        let finish = |Builder { sql, .. }: Builder<'_>, purpose, statements: &mut Vec<Statement>| {
-            if sql.text.len() + 16 > limits.max_packet {
-                return Err(too_large(sql.text.len()));
-            }
-            statements.extend(sql.preludes.into_iter().map(|sql| Statement { sql, purpose: Purpose::Control }));
-            statements.push(Statement { sql: sql.text, purpose });
-            Ok(())
-        };
+        let zone = if binding.zoned { limits.zone } else { Zone::default() };
+        let mut script = Script { binding, limits: Limits { zone, ..limits }, statements };
         // Without transactions, a statement that fails keeps the rows that it had already written.
         let edits = if self.refused.is_some() || !binding.transactional { &self.edits[..1] } else { self.edits };
-        let settings = [cascade.then_some("foreign_key_checks = 1"), self.refused.as_ref().map(|_| LAX)];
-        statements.extend(settings.iter().flatten().map(|setting| plain(format!("SET {setting}"), Purpose::Control)));
+        let settings = [
+            cascade.then(|| "foreign_key_checks = 1".to_owned()),
+            self.refused.as_ref().map(|_| LAX.to_owned()),
+            (zone != Zone::default()).then(|| format!("time_zone = '{}'", zone.offset())),
+        ];
+        settings.iter().flatten().for_each(|setting| script.plain(format!("SET {setting}"), Purpose::Control));
+        if binding.zoned {
+            script.plain(MARK.to_owned(), Purpose::Control);
+        }
 
-        let mut rows = builder();
-        let (taken, purpose) = match action {
-            Action::Delete => (rows.delete(edits)?, Purpose::Rows),
-            Action::Insert if self.upsert => (rows.upsert(edits)?, Purpose::Overwrite),
-            Action::Insert => (rows.insert(edits)?, Purpose::Rows),
-            Action::Update(_) if self.upsert => (rows.upsert(edits)?, Purpose::Rows),
-            Action::Update(columns) => (rows.update(edits, columns)?, Purpose::Rows),
-        };
-        finish(rows, purpose, statements)?;
+        let overwrites = self.fallback && *action == Action::Insert;
+        let taken = script.add(if overwrites { Purpose::Overwrite } else { Purpose::Rows }, |rows| match action {
+            Action::Delete => rows.delete(edits, if self.fallback { &binding.cleared_by_parents } else { &[] }),
+            _ if self.fallback => rows.upsert(edits),
+            Action::Insert => rows.insert(edits),
+            Action::Update(columns) => rows.update(edits, columns),
+        })?;
         let must_find = match action {
-            Action::Update(_) => !self.upsert,
+            Action::Update(_) => !self.fallback,
             // A delete by key may follow an insert that the merge left out.
             Action::Delete => !binding.finds_by_key(&edits[0]),
             Action::Insert => false,
         };
         if must_find {
-            statements.push(plain(format!("SET @ok = IF(ROW_COUNT() < {taken}, {FAILURE}, 1)"), Purpose::Count));
+            script.plain(format!("SET @ok = IF(ROW_COUNT() < {taken}, {FAILURE}, 1)"), Purpose::Count);
         }
-        if self.refused.is_some() && *action != Action::Delete {
-            let mut check = builder();
-            match action {
-                Action::Update(columns) if !self.upsert => check.read_back(&edits[0], columns)?,
-                _ => check.read_back(&edits[0], &binding.writable().collect::<Vec<_>>())?,
-            }
-            finish(check, Purpose::ReadBack, statements)?;
+        if *action != Action::Delete {
+            self.read_back(&edits[..taken], &mut script)?;
         }
-        if settings != [None, None] {
-            statements.push(plain(USUAL.to_owned(), Purpose::Control));
+        if settings.iter().any(Option::is_some) {
+            script.plain(USUAL.to_owned(), Purpose::Control);
         }
         Ok(taken)
+    }
+
+    /// Checks the rows in which the target may have changed a value without an error.
+    fn read_back(&self, edits: &[Edit], script: &mut Script<'_>) -> Result<()> {
+        let binding = &self.write.binding;
+        // A row without a key is known only by all its values.
+        let written: Vec<usize> = match &self.write.action {
+            Action::Update(columns) if !self.fallback && !binding.key.is_empty() => columns.clone(),
+            _ => binding.writable().collect(),
+        };
+        let computed: Vec<usize> = (0..binding.columns.len())
+            .filter(|&column| binding.zoned && binding.columns[column].detail.stored)
+            .collect();
+        for edit in edits {
+            let may_change = |&column: &usize| binding.columns[column].detail.fit.may_change(edit.new_cell(column));
+            if self.refused.is_some() || written.iter().any(may_change) {
+                script.add(Purpose::ReadBack, |check| check.read_back(edit, &written))?;
+            }
+            if computed.iter().any(|&column| edit.new_cell(column).is_known()) {
+                let identity = if binding.key.is_empty() { &written[..] } else { &[] };
+                script.add(Purpose::Zone, |check| check.read_back(edit, &[identity, &computed].concat()))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What to try in place of a task that may have failed only because of the session's time zone.
+    pub fn in_next_zone(&self, purpose: Purpose, failure: &ServerError, zone: &mut Zone) -> Option<Vec<Self>> {
+        let binding = &self.write.binding;
+        let by_zone = matches!(purpose, Purpose::Rows | Purpose::Overwrite | Purpose::Zone)
+            && server_error(failure.code, &failure.message).class == Class::Data;
+        if !(binding.zoned && binding.transactional && by_zone && self.zones_tried < Zone::COUNT) {
+            return None;
+        }
+        // Each row may come from a session with another zone.
+        if self.edits.len() > 1 {
+            return Some(self.row_by_row());
+        }
+        zone.advance();
+        Some(vec![Self { zones_tried: self.zones_tried + 1, ..self.clone() }])
+    }
+
+    fn row_by_row(&self) -> Vec<Self> {
+        self.edits.chunks(1).map(|edits| Self { edits, ..self.clone() }).collect()
     }
 
     fn blame(&self, error: Error) -> Error {
@@ -111,46 +180,71 @@ impl<'a> Task<'a> {
         let whole = |edit: &Edit| binding.writable().all(|column| edit.new_cell(column).is_known());
         let error = match purpose {
             _ if error.class != Class::Data => error,
+            // One statement can delete a parent and its child, and logs the child as it was before the cascade.
+            Purpose::Count if *action == Action::Delete && !self.fallback && !binding.cleared_by_parents.is_empty() => {
+                return Ok(vec![Self { fallback: true, ..self }]);
+            }
             Purpose::Count if *action == Action::Delete => {
                 *healed += 1;
                 return Ok(Vec::new());
             }
+            Purpose::Count if binding.key.is_empty() && binding.family.is_some() => {
+                Error::data("the row that it updates is missing, or a cascade has changed it, and the table has no key")
+                    .help("give the row the source's values on the target, and skip the transaction")
+            }
             Purpose::Count if self.edits.iter().all(whole) => {
                 *healed += (self.edits.len() as u64).saturating_sub(matched);
-                return Ok(vec![Self { upsert: true, ..self }]);
+                return Ok(vec![Self { fallback: true, zones_tried: 0, ..self }]);
             }
-            Purpose::Count if self.edits.len() > 1 => {
-                return Ok(self.edits.chunks(1).map(|edits| Self { edits, ..self.clone() }).collect());
-            }
+            Purpose::Count if self.edits.len() > 1 => return Ok(self.row_by_row()),
             Purpose::Count => {
                 Error::data("the row that it updates is missing, and the binlog holds only part of that row")
                     .help("copy the row from the source to the target")
             }
-            _ if DUPLICATE.contains(&code) && binding.key_is_computed => error.help(
-                "if a plugin gave two rows one key, make it keep keys apart; otherwise delete that row on the target",
+            _ if DUPLICATE.contains(&code) && binding.key_may_collide => error.help(
+                "if a plugin or a coarser key on the target gave two rows one key, keep them apart; \
+                 otherwise delete that row on the target",
             ),
-            _ if DUPLICATE.contains(&code) && *action == Action::Insert && !self.upsert && !binding.key.is_empty() => {
-                return Ok(vec![Self { upsert: true, ..self }]);
+            _ if DUPLICATE.contains(&code)
+                && *action == Action::Insert
+                && !self.fallback
+                && !binding.key.is_empty() =>
+            {
+                return Ok(vec![Self { fallback: true, zones_tried: 0, ..self }]);
             }
             _ if DUPLICATE.contains(&code) => error,
             Purpose::Rows | Purpose::Overwrite if code == FAILED => {
                 Error::data("a row with another key already holds one of its unique values")
                     .help("delete or correct that row on the target")
             }
-            Purpose::Rows | Purpose::Overwrite if self.refused.is_none() && is_checkable(binding) => {
-                return Ok(vec![Self { refused: Some(error), ..self }]);
+            Purpose::Rows | Purpose::Overwrite if self.refused.is_none() && self.may_try_lax() => {
+                return Ok(vec![Self { refused: Some(error), zones_tried: 0, ..self }]);
             }
-            Purpose::ReadBack => self.refused.clone().unwrap_or(error),
+            Purpose::ReadBack => self.refused.clone().unwrap_or_else(|| {
+                Error::data("a column would round a value, pad it or cut its trailing spaces")
+                    .help("give the columns the source's types on the target")
+            }),
+            Purpose::Zone => {
+                Error::data("its stored generated columns come out otherwise than on the source, in every time zone")
+                    .help("give them the source's expressions on the target, or make them ordinary columns there")
+            }
             _ => error,
         };
         Err(self.blame(error))
     }
-}
 
-/// Whether reading a value back proves that it arrived: a conversion between types can compare equal to anything.
-fn is_checkable(binding: &Binding) -> bool {
-    let kind = std::mem::discriminant;
-    binding.table.columns.iter().zip(&binding.columns).all(|(ours, theirs)| {
-        kind(&ours.kind) == kind(&theirs.column.kind) || matches!(theirs.column.kind, ColumnType::Text { .. })
-    })
+    fn may_try_lax(&self) -> bool {
+        let binding = &self.write.binding;
+        // Reading a value back proves nothing after a conversion between types, which can compare equal to anything.
+        let kind = std::mem::discriminant;
+        let checkable = binding.table.columns.iter().zip(&binding.columns).all(|(ours, theirs)| {
+            kind(&ours.kind) == kind(&theirs.column.kind) || matches!(theirs.column.kind, ColumnType::Text { .. })
+        });
+        // Without transactions a cut value would stay, so there must be a sign that the source was lax too.
+        let was_lax = |column| match self.edits[0].new_cell(column) {
+            Cell::Value(value) => value.decode() == Ok(Value::Enum(0)),
+            cell => cell == Cell::Absent && self.write.action == Action::Insert,
+        };
+        checkable && (binding.transactional || binding.writable().any(was_lax))
+    }
 }

@@ -9,7 +9,8 @@ use std::collections::VecDeque;
 use super::claim::{Fence, fenced, state_error};
 use super::script::{self, Purpose, Statement};
 use super::statement::Limits;
-use super::task::{Task, USUAL};
+use super::task::{Task, UNDO, USUAL};
+use super::zone::Zone;
 use crate::error::Result;
 use crate::mysql::{Session, server_error};
 use crate::target::Applied;
@@ -22,7 +23,7 @@ const LOCK_CONFLICT: [u16; 2] = [1205, 1213];
 
 pub struct Writer {
     pub session: Session,
-    max_packet: usize,
+    limits: Limits,
 }
 
 pub enum Step<'a> {
@@ -34,13 +35,16 @@ impl Writer {
     pub async fn open(fence: &Fence, slot: usize) -> Result<Self> {
         let mut session = fence.connect(slot).await?;
         session.run(&format!("{USUAL}, unique_checks = 1")).await?;
-        Ok(Self { max_packet: session.one("SELECT @@max_allowed_packet").await?, session })
+        let max_packet = session.one("SELECT @@max_allowed_packet").await?;
+        let full_at = PACKET_SIZE.min(max_packet / 2) / 2;
+        Ok(Self {
+            limits: Limits { full_at, max_packet, mariadb: session.kind.mariadb, zone: Zone::default() },
+            session,
+        })
     }
 
     pub async fn run(&mut self, mut queue: VecDeque<Step<'_>>) -> Result<Applied> {
-        let packet_size = PACKET_SIZE.min(self.max_packet / 2);
-        let limits =
-            Limits { full_at: packet_size / 2, max_packet: self.max_packet, mariadb: self.session.kind.mariadb };
+        let packet_size = 2 * self.limits.full_at;
         let (mut healed, mut burst) = (0, MOST_STATEMENTS);
         while !queue.is_empty() {
             // Each step that is sent, with the index just past its last statement.
@@ -56,7 +60,7 @@ impl Writer {
                         statements.push(Statement { sql: sql.clone().into_bytes(), purpose: *purpose })
                     }
                     Step::Rows(task) => {
-                        if let Some(rest) = task.build(limits, &mut statements)? {
+                        if let Some(rest) = task.build(self.limits, &mut statements)? {
                             queue.push_front(Step::Rows(rest));
                         }
                     }
@@ -76,12 +80,16 @@ impl Writer {
             let mut unsent = sent.into_iter().filter(|&(_, end)| end > replies.done).map(|(step, _)| step);
             let purpose = statements.get(replies.done).map_or(Purpose::Control, |statement| statement.purpose);
             let retry = match unsent.next() {
-                Some(Step::Rows(task)) => task.recover(purpose, error, replies.matched, &mut healed)?,
+                Some(Step::Rows(task)) => match task.in_next_zone(purpose, error, &mut self.limits.zone) {
+                    Some(retry) => retry,
+                    None => task.recover(purpose, error, replies.matched, &mut healed)?,
+                },
                 _ if purpose == Purpose::Record && error.code == NULL_NOT_ALLOWED => return Err(fenced()),
                 _ => return Err(state_error(server_error(error.code, &error.message))),
             };
-            let again = [Step::Plain(USUAL.to_owned(), Purpose::Control)]
-                .into_iter()
+            let undo = (purpose == Purpose::Zone).then_some(UNDO);
+            let again = (undo.into_iter().chain([USUAL]))
+                .map(|sql| Step::Plain(sql.to_owned(), Purpose::Control))
                 .chain(retry.into_iter().map(Step::Rows))
                 .chain(unsent);
             again.rev().for_each(|step| queue.push_front(step));
