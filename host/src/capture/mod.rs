@@ -30,6 +30,9 @@ use crate::change::Position;
 use crate::error::Result;
 use crate::schema::Mapping;
 
+/// A compressed transaction can give events for minutes without a wait, and the lease must be renewed meanwhile.
+const EVENTS_PER_TURN: usize = 4096;
+
 pub struct Capture {
     dump: Dump,
     assembler: Assembler,
@@ -62,15 +65,20 @@ impl Capture {
             if until.as_ref().is_some_and(|head| self.assembler.has_sent(head)) {
                 return;
             }
-            if drained && let Err(error) = self.dump.fill().await {
+            if !drained {
+                tokio::task::yield_now().await;
+            } else if let Err(error) = self.dump.fill().await {
                 self.assembler.fail(error.about("source").into());
             }
         }
     }
 
-    /// Reads until there is something to send. Returns whether it ran out of events instead.
+    /// Reads until there is something to send, or for one turn. Returns whether it ran out of events instead.
     fn read_buffered(&mut self) -> bool {
-        while !self.assembler.has_items() {
+        for _ in 0..EVENTS_PER_TURN {
+            if self.assembler.has_items() {
+                break;
+            }
             let accepted = match self.dump.buffered() {
                 Ok(Some(event)) => self.assembler.accept(&event),
                 Ok(None) => {

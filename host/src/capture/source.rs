@@ -160,7 +160,7 @@ impl Source {
                 }
             };
         };
-        let mut needed = gtids.to_set();
+        let mut needed = gtids.frontier();
         needed.extend(applied.beyond);
         let mut lacking = self.head.outside(&needed);
         // A transaction is sent a moment before the source lists it as executed.

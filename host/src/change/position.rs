@@ -1,5 +1,6 @@
 //! How far a source has been read.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -55,6 +56,14 @@ impl Place {
     }
 }
 
+fn last_of_each_domain(latest: &[TxnId]) -> impl Iterator<Item = TxnId> {
+    let by_domain = latest.iter().filter_map(|id| match id.series {
+        Series::MariaDb { domain, .. } => Some((domain, *id)),
+        _ => None,
+    });
+    by_domain.collect::<BTreeMap<_, _>>().into_values()
+}
+
 impl Gtids {
     /// Reads MariaDB's `0-1-100,1-2-7`.
     pub fn parse_mariadb(text: &str) -> Option<Self> {
@@ -81,7 +90,16 @@ impl Gtids {
         }
     }
 
-    pub fn to_set(&self) -> TxnSet {
+    /// What another must have to be as far along. On MariaDB that is the last id of each domain: a server that was
+    /// loaded from a backup, or a position typed by hand, does not list the domain's earlier writers.
+    pub fn frontier(&self) -> TxnSet {
+        match self {
+            Gtids::MySql(set) => set.clone(),
+            Gtids::MariaDb(latest) => last_of_each_domain(latest).collect(),
+        }
+    }
+
+    fn to_set(&self) -> TxnSet {
         match self {
             Gtids::MySql(set) => set.clone(),
             Gtids::MariaDb(latest) => latest.iter().fold(TxnSet::default(), |mut set, id| {
@@ -107,7 +125,7 @@ impl Position {
     /// Whether it contains every transaction that `other` does.
     pub fn covers(&self, other: &Self) -> bool {
         match (&self.gtids, &other.gtids) {
-            (Some(ours), Some(theirs)) => theirs.to_set().without(&ours.to_set()).is_empty(),
+            (Some(ours), Some(theirs)) => theirs.frontier().without(&ours.to_set()).is_empty(),
             _ => !self.place.is_before(&other.place),
         }
     }
@@ -135,13 +153,8 @@ impl fmt::Display for Gtids {
             Gtids::MySql(set) => return set.fmt(f),
             Gtids::MariaDb(latest) => latest,
         };
-        let by_domain: std::collections::BTreeMap<_, _> = (latest.iter())
-            .filter_map(|id| match id.series {
-                Series::MariaDb { domain, .. } => Some((domain, format!("{}-{}", id.series, id.number))),
-                _ => None,
-            })
-            .collect();
-        f.write_str(&by_domain.into_values().collect::<Vec<_>>().join(","))
+        let ids: Vec<_> = last_of_each_domain(latest).map(|id| format!("{}-{}", id.series, id.number)).collect();
+        f.write_str(&ids.join(","))
     }
 }
 
@@ -152,5 +165,24 @@ impl fmt::Display for Position {
             Some(gtids) if self.place.file.name.is_empty() => write!(f, "GTID {gtids}"),
             Some(gtids) => write!(f, "{} (GTID {gtids})", self.place),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn mariadb(text: &str) -> Position {
+        Position { place: Place::default(), gtids: Gtids::parse(text, true) }
+    }
+
+    #[test]
+    fn a_mariadb_position_is_as_far_as_the_last_id_of_each_domain() {
+        let head = mariadb("0-1-100,0-2-200,1-1-5");
+        assert_eq!(head.to_string(), "GTID 0-2-200,1-1-5");
+        assert!(mariadb("0-2-200,1-1-5").covers(&head));
+        assert!(!mariadb("0-2-199,1-1-5").covers(&head));
+        assert!(!mariadb("0-1-300,1-1-5").covers(&head));
+        assert!(!mariadb("0-2-200").covers(&head));
     }
 }
