@@ -43,3 +43,15 @@ fn a_missing_row_with_only_a_minimal_image_pauses() -> Result<()> {
 fn a_unique_value_held_by_another_row_pauses_and_leaves_that_row_alone() -> Result<()> {
     pauses("INSERT INTO t VALUES (99, 2, 99)", "INSERT INTO t VALUES (2, 2, 2)")
 }
+
+#[test]
+fn a_column_generated_under_another_sql_mode_pauses_until_it_is_an_ordinary_one() -> Result<()> {
+    let scenario = Scenario::shared("CREATE TABLE t (s VARCHAR(10), v INT AS (YEAR(s)), y INT AS (v) STORED)")?;
+    scenario.catch_up()?;
+    scenario.on_source("INSERT IGNORE INTO t (s) VALUES ('2021-02-30')")?;
+    scenario.fails_to_catch_up(&["come out otherwise"])?;
+    scenario.on_target("ALTER TABLE t MODIFY y INT")?;
+    scenario.catch_up()?;
+    assert_eq!(scenario.target_column("SELECT s FROM t WHERE y IS NULL")?, ["2021-02-30"]);
+    Ok(())
+}

@@ -80,6 +80,7 @@ fn a_change_made_without_the_binlog_is_noticed_in_the_next_row() -> Result<()> {
 fn a_value_that_the_target_would_alter_without_an_error_pauses() -> Result<()> {
     for (ours, theirs, value) in [
         ("DOUBLE", "DOUBLE(8, 2)", "1.23456"),
+        ("FLOAT", "DOUBLE(8, 2)", "1.23"),
         ("VARCHAR(9)", "CHAR(9)", "'x  '"),
         ("VARCHAR(9)", "VARCHAR(2)", "'ab   '"),
         ("VARBINARY(4)", "BINARY(4)", "'a'"),

@@ -135,7 +135,7 @@ impl Definitions<'_> {
             4 => vec![format!("{key} VARCHAR(20) {}", self.collation()), format!("UNIQUE ({key}(2))")],
             5 => vec![format!("{key} INT"), format!("UNIQUE (({key} % 97))")],
             6 => vec![format!("{key} INT"), format!("{generated} BIGINT AS ({key} % 89) {storage} UNIQUE")],
-            7 => vec![format!("{generated} BIGINT AS (CRC32({a})) {storage}")],
+            7 => vec![format!("{generated} BIGINT AS (CRC32({a}) / 3) {storage}")],
             8 => vec![format!("CHECK ((CRC32({a}) + CRC32({b})) % 41 <> 7)")],
             _ => {
                 let (name, kind) = (self.name('z'), self.random.pick(&["TIMESTAMP", "TIMESTAMP", "DATETIME"]));
@@ -152,7 +152,7 @@ impl Definitions<'_> {
             2 => (format!("{size}BLOB"), "(X'00FF')"),
             3..=5 => ("JSON".into(), "(JSON_ARRAY(1.50))"),
             6 => (self.random.pick(&["GEOMETRY", "POINT"]).into(), "(POINT(1, 2))"),
-            7 => (self.random.pick(&["FLOAT", "DOUBLE"]).into(), "0.1"),
+            7 => (self.random.pick(&["FLOAT", "DOUBLE", "DOUBLE(255, 15)"]).into(), "0.1"),
             8 => ("INT".into(), "-7"),
             9 => ("VARCHAR(10)".into(), "'a''b'"),
             _ => (self.key_type(), ""),

@@ -21,6 +21,8 @@ pub struct ColumnDetail {
     pub fit: Fit,
     /// It is generated, and kept in the row.
     pub stored: bool,
+    /// It is generated from dates or a division, so the writer's `sql_mode` and other settings have a say.
+    pub unsettled: bool,
     pub collation: Option<String>,
     pub nullable: bool,
     /// An insert must give it a value.
@@ -81,8 +83,10 @@ pub enum Fit {
     Spaces(usize),
     /// It pads to this many bytes.
     Bytes(usize),
-    /// It rounds to this many decimal places.
-    Places(i32),
+    /// A DOUBLE that rounds to this many decimal places.
+    Places(u32),
+    /// A FLOAT that does.
+    FloatPlaces(u32),
 }
 
 impl Fit {
@@ -95,11 +99,33 @@ impl Fit {
             Fit::Bytes(width) => {
                 !matches!(value.decode(), Ok(Value::Binary { bytes, zeros }) if bytes.len() + zeros == width)
             }
-            Fit::Places(places) => {
-                let Ok(Value::Double(number)) = value.decode() else { return false };
-                let rounded = (number * 10f64.powi(places)).round() / 10f64.powi(places);
-                number != rounded && number != f64::from(rounded as f32)
+            Fit::Places(_) | Fit::FloatPlaces(_) => {
+                matches!(value.decode(), Ok(Value::Double(number)) if self.rounded(number) != number)
             }
         }
+    }
+
+    /// By the server's own steps, which can move a number that they have rounded before.
+    pub fn rounded(self, number: f64) -> f64 {
+        match self {
+            Fit::Places(places) => {
+                let scale = 10u128.saturating_pow(places) as f64;
+                number.floor() + ((number - number.floor()) * scale).round_ties_even() / scale
+            }
+            Fit::FloatPlaces(places) => f64::from(Fit::Places(places).rounded(number) as f32),
+            _ => number,
+        }
+    }
+
+    /// What to assign, for the column to hold `number`. That is `number` itself if nothing else does better.
+    pub fn input_for(self, number: f64) -> f64 {
+        if self.rounded(number) == number {
+            return number;
+        }
+        // The fraction of a small negative number is coarser than the number.
+        let coarsest = number.abs().max(number - number.floor());
+        let step = (coarsest - coarsest.next_down()) / 2.0;
+        let mut nearby = (1..16).flat_map(|steps| [steps, -steps]).map(|steps| number + f64::from(steps) * step);
+        nearby.find(|&input| self.rounded(input) == number).unwrap_or(number)
     }
 }

@@ -29,7 +29,7 @@ pub struct Binding {
     /// The columns that a change to a parent sets to NULL.
     pub cleared_by_parents: Vec<usize>,
     pub transactional: bool,
-    /// A generated column or a CHECK of the target's depends on the session's time zone.
+    /// A generated column or a CHECK of the target's may depend on the session's time zone or its other settings.
     pub zoned: bool,
 }
 

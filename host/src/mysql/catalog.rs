@@ -34,9 +34,18 @@ fn fit(declared: &str) -> Fit {
         ("text", ..) => Fit::Spaces(0xFFFF / 4),
         ("mediumtext", ..) => Fit::Spaces(0xFF_FFFF / 4),
         ("binary", Some(width), _) => Fit::Bytes(width),
-        ("float" | "double", _, Some(places)) => Fit::Places(places as i32),
+        ("double", _, Some(places)) => Fit::Places(places as u32),
+        ("float", _, Some(places)) => Fit::FloatPlaces(places as u32),
         _ => Fit::Exact,
     }
+}
+
+fn is_unsettled(declared: &str, expression: &str) -> bool {
+    const SIGNS: [&str; 11] =
+        ["date", "time", "year", "quarter", "month", "week", "day", "hour", "minute", "second", "/"];
+    // Names lie between backticks.
+    let mut code = expression.split('`').step_by(2).chain(declared.split('(').next()).map(str::to_lowercase);
+    !expression.is_empty() && code.any(|code| SIGNS.iter().any(|sign| code.contains(sign)))
 }
 
 /// Sets [`Described::zoned`], which only a table that is to be written needs.
@@ -154,7 +163,7 @@ impl Selection<'_> {
                 },
             );
         }
-        let columns = "COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, IS_NULLABLE, EXTRA, \
+        let columns = "COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, IS_NULLABLE, EXTRA, GENERATION_EXPRESSION, \
                        COLUMN_DEFAULT IS NULL AS NO_DEFAULT, CHARACTER_MAXIMUM_LENGTH";
         for (name, row) in self.rows("COLUMNS", columns, "ORDER BY ORDINAL_POSITION").await? {
             if let Some(table) = tables.get_mut(&name) {
@@ -192,6 +201,7 @@ impl Selection<'_> {
         let declared = text(row, "COLUMN_TYPE");
         described.details.push(ColumnDetail {
             fit: fit(&declared),
+            unsettled: is_unsettled(&declared, &text(row, "GENERATION_EXPRESSION")),
             declared,
             stored,
             collation,

@@ -45,7 +45,7 @@ pub fn bind(routed: &Routed<'_>, target: &Described, foreign_keys: &[ForeignKey]
         updates_cascade: Vec::new(),
         cleared_by_parents: Vec::new(),
         transactional: target.transactional,
-        zoned: target.zoned,
+        zoned: target.zoned || is_unsettled(routed, target),
     };
     add_unique_indexes(&mut binding, routed, target);
     add_foreign_keys(&mut binding, routed, foreign_keys);
@@ -57,6 +57,13 @@ pub fn bind(routed: &Routed<'_>, target: &Described, foreign_keys: &[ForeignKey]
         return Err(Error::data(cause).help("take the filter off that table"));
     }
     Ok(binding)
+}
+
+/// Whether a stored column may come out otherwise than on the source, unless a plugin means it to.
+fn is_unsettled(routed: &Routed<'_>, target: &Described) -> bool {
+    // A stored column may read a virtual one before it.
+    let mut from_first = target.details.iter().skip_while(|detail| !detail.unsettled);
+    from_first.any(|detail| detail.stored) && !routed.computed.contains(&true)
 }
 
 fn bind_column(routed: &Routed<'_>, index: usize, target: &Described) -> Result<BoundColumn> {

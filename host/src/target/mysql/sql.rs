@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::Write;
 
 use super::json;
-use crate::change::{self, Binding, Cell, ColumnType, Value};
+use crate::change::{self, Binding, Cell, ColumnType, Fit, Value};
 use crate::error::{Error, Result, printable};
 use crate::mysql::{quote_name, quote_table};
 
@@ -67,8 +67,26 @@ impl<'a> Sql<'a> {
         Ok(())
     }
 
-    /// What to assign to the column.
-    pub fn cell(&mut self, column: usize, cell: Cell<'_>) -> Result<()> {
+    /// What to assign to the column, for it to hold the cell.
+    pub fn assigned(&mut self, column: usize, cell: Cell<'_>) -> Result<()> {
+        match self.would_round(column, cell) {
+            Some(number) => {
+                self.value(column, Value::Double(self.binding.columns[column].detail.fit.input_for(number)))
+            }
+            None => self.cell(column, cell),
+        }
+    }
+
+    /// The cell's number, if the column is a `DOUBLE(M,D)` that would change it.
+    fn would_round(&self, column: usize, cell: Cell<'_>) -> Option<f64> {
+        let (fit @ Fit::Places(_), Cell::Value(value)) = (self.binding.columns[column].detail.fit, cell) else {
+            return None;
+        };
+        let Ok(Value::Double(number)) = value.decode() else { return None };
+        (fit.rounded(number) != number).then_some(number)
+    }
+
+    fn cell(&mut self, column: usize, cell: Cell<'_>) -> Result<()> {
         let written = match cell {
             Cell::Absent | Cell::Null => {
                 self.put(if cell == Cell::Null { "NULL" } else { "DEFAULT" });
@@ -175,6 +193,8 @@ impl<'a> Sql<'a> {
             ColumnType::Set { .. } if self.is_numbered(column) => {
                 self.show(format_args!("CAST({name} AS UNSIGNED) = "))
             }
+            // Beside the bare column, the number would be rounded first.
+            _ if self.would_round(column, cell).is_some() => self.put(&name).put(" + 0e0 = "),
             _ => self.put(&name).put(" = "),
         };
         self.cell(column, cell)

@@ -76,7 +76,7 @@ impl<'a> Builder<'a> {
     fn tuples(&mut self, edits: &[Edit], columns: &[usize], cell: impl Fn(&Edit, usize) -> Cell<'_>) -> Result<usize> {
         self.rows(edits, |sql, nth, edit| {
             sql.put(if nth == 0 { "(" } else { ",(" });
-            sql.list(columns, ",", |sql, &column| sql.cell(column, cell(edit, column)))?;
+            sql.list(columns, ",", |sql, &column| sql.assigned(column, cell(edit, column)))?;
             sql.put(")");
             Ok(())
         })
@@ -131,7 +131,7 @@ impl<'a> Builder<'a> {
         let table = self.table();
         self.sql.put("UPDATE ").put(&table).put(" SET ").list(columns, ", ", |sql, &column| {
             let name = sql.name(column);
-            sql.put(&name).put(" = ").cell(column, edits[0].new_cell(column))
+            sql.put(&name).put(" = ").assigned(column, edits[0].new_cell(column))
         })?;
         self.hold_clocks("", columns);
         self.find(&edits[0], &[]).map(|()| 1)
@@ -151,7 +151,7 @@ impl<'a> Builder<'a> {
                 (true, _) => " UNION ALL SELECT ",
             });
             sql.list(listed.iter().enumerate(), ",", |sql, (nth, &column)| {
-                sql.cell(column, edit.new_cell(column))?;
+                sql.assigned(column, edit.new_cell(column))?;
                 if names_columns {
                     sql.show(format_args!(" AS column_{nth}"));
                 }
