@@ -48,7 +48,8 @@ fn follow(statement: &Statement, history: &mut History) {
 
 /// The target's statement reads as DDL, and changes no table but those that it declares.
 fn check_names(Ddl { sql, settings, tables, .. }: Ddl) {
-    let statement = Statement { sql, database: String::new(), settings };
+    // After a space, it cannot pass for a statement that the source worded itself.
+    let statement = Statement { sql: [b" ", &sql[..]].concat(), database: String::new(), settings };
     let text = statement.sql.escape_ascii();
     let Ok(Kind::Definition(parsed)) = classify(&statement) else { panic!("unreadable: {text}") };
     for name in parsed.tables() {
