@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::event::{Collations, Event, Group, RawEvent};
+use super::event::{Collations, Event, Group, RawEvent, damaged};
 use crate::change::{BinlogFile, Place, Position, ServerKind, Txn};
 use crate::error::{Error, Result, printable};
 
@@ -56,8 +56,9 @@ impl Cursor {
             // Headers hold only the low half of an offset, and a huge transaction takes a file past 4 GiB.
             _ if raw.is_logged() => {
                 let (high, end) = (self.place.offset >> 32 << 32, u64::from(raw.header.end));
-                let wrapped = (high | end) + (1 << 31) < self.place.offset;
-                self.place.offset = (high | end) + (u64::from(wrapped) << 32);
+                let wrapped = self.place.offset.saturating_sub(high | end) > 1 << 31;
+                let offset = (high | end).checked_add(u64::from(wrapped) << 32);
+                self.place.offset = offset.ok_or_else(|| damaged("an event has an impossible offset"))?;
             }
             _ => {}
         }

@@ -64,6 +64,14 @@ fn a_damaged_byte_stops_the_stream_or_changes_nothing() {
     }
 }
 
+#[test]
+fn an_offset_at_the_end_of_all_numbers_is_refused() {
+    let rotate = [&[0, 0, 0, 0, 4, 0, 0, 0, 0, 32][..], &[0; 9], &u64::MAX.to_le_bytes(), b"f"].concat();
+    let file = [&SAMPLE[..4], &rotate, &crc32fast::hash(&rotate).to_le_bytes()].concat();
+    assert_eq!(read(&file, MYSQL), (vec![], false));
+    assert_eq!(read(&[&file, &SAMPLE[4..]].concat(), MYSQL), (vec![], true));
+}
+
 /// From MariaDB 10.11, with the real tables `t`, `w` and `gone`, and the session logging statements:
 ///
 /// ```sql
