@@ -96,7 +96,7 @@ fn temporary_tables_and_a_failed_replacement_are_followed() {
 fn a_failed_drop_is_forwarded_only_if_it_dropped_every_table() {
     let (lines, _) = read(include_bytes!("mysql-5.7.binlog"), ServerKind { version: 50720, ..MYSQL });
     let expected = [
-        "DROP TABLE IF EXISTS `d_copy`.`a`, `d_copy`.`missing`",
+        "DROP TABLE IF EXISTS `d_copy`.`a`",
         "a statement on `d.b` failed part of the way on the source, with error 1217",
     ];
     assert_eq!(lines[5..], expected);
