@@ -23,6 +23,7 @@ const WITH_GTIDS: u8 = 8;
 const SMALL_PAGES: u8 = 16;
 const BY_LABEL: u8 = 32;
 const NO_CHECKSUMS: u8 = 64;
+const SHIFTED_ZONE: u8 = 128;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&settings, input)) = input.split_first() else { return };
@@ -34,7 +35,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let page = if settings & SMALL_PAGES == 0 { 1 << 20 } else { 600 };
     for item in replay(events, server_kind(settings), settings & WITH_GTIDS != 0, page) {
         if let Item::Batch(batch) | Item::Fragment(batch) = item {
-            batch.changes.iter().for_each(|change| read_change(change, settings & BY_LABEL != 0));
+            batch.changes.iter().for_each(|change| read_change(change, settings));
         }
     }
 });
@@ -58,16 +59,16 @@ fn read_gtids(bytes: &Bytes) {
         Ok(Event::GtidList(list)) => decode_gtid_list(list),
         _ => return,
     };
-    std::hint::black_box(gtids.map(|gtids| (gtids.to_string(), gtids.to_set())).ok());
+    std::hint::black_box(gtids.map(|gtids| gtids.to_string()).ok());
 }
 
-fn read_change(change: &Change, by_label: bool) {
-    let binding = bind(&change.table, by_label);
+fn read_change(change: &Change, settings: u8) {
+    let binding = bind(&change.table, settings & BY_LABEL != 0);
     for row in change.edit.before().into_iter().chain(change.edit.after()) {
         assert_eq!(row.width(), change.table.columns.len());
         for (index, cell) in row.cells().enumerate() {
-            let mut sql = Sql::new(&binding, 4096);
-            if sql.cell(index, cell).and_then(|()| sql.is_exactly(index, cell)).is_ok() {
+            let mut sql = Sql::new(&binding, 4096, settings & SHIFTED_ZONE != 0);
+            if sql.assigned(index, cell).and_then(|()| sql.is_exactly(index, cell)).is_ok() {
                 assert!(closes_its_quotes(&sql.text), "{}", sql.text.escape_ascii());
             }
             if let Cell::Value(encoded) = cell
@@ -80,11 +81,15 @@ fn read_change(change: &Change, by_label: bool) {
 }
 
 fn closes_its_quotes(sql: &[u8]) -> bool {
-    let step = |open, &byte| match (open, byte) {
-        (None, b'\'' | b'`') => Some(byte),
-        _ => open.filter(|&quote| quote != byte),
-    };
-    sql.iter().fold(None, step).is_none()
+    let (mut open, mut bytes) = (None, sql.iter().copied());
+    while let Some(byte) = bytes.next() {
+        match (open, byte) {
+            (None, b'\'' | b'`') => open = Some(byte),
+            (Some(b'\''), b'\\') => drop(bytes.next()),
+            _ => open = open.filter(|&quote| quote != byte),
+        }
+    }
+    open.is_none()
 }
 
 /// As a plugin gets it.
@@ -114,12 +119,14 @@ fn bind(table: &Arc<Table>, by_label: bool) -> Binding {
         table: table.clone(),
         columns: table.columns.iter().map(bound).collect(),
         key: Vec::new(),
-        key_is_computed: false,
+        key_may_collide: false,
         key_index: String::new(),
         constraints: Vec::new(),
         family: None,
         deletes_cascade: false,
         updates_cascade: Vec::new(),
+        cleared_by_parents: Vec::new(),
         transactional: true,
+        zoned: false,
     }
 }
