@@ -1,7 +1,6 @@
 //! Random tables, and DDL on them.
 //!
-//! A column's first letter gives its role. Only a `z` column is ever a TIMESTAMP, and no expression reads one, since
-//! the result would depend on the reader's time zone.
+//! A column's first letter gives its role. Only a `z` column is ever a TIMESTAMP.
 
 use std::collections::BTreeMap;
 
@@ -140,7 +139,12 @@ impl Definitions<'_> {
             _ => {
                 let (name, kind) = (self.name('z'), self.random.pick(&["TIMESTAMP", "TIMESTAMP", "DATETIME"]));
                 let clock = format!("DEFAULT NOW({fsp}) ON UPDATE NOW({fsp})");
-                vec![format!("{name} {kind}({fsp}) NULL {}", self.random.pick(&["", &clock, &clock]))]
+                let mut parts = vec![format!("{name} {kind}({fsp}) NULL {}", self.random.pick(&["", &clock, &clock]))];
+                // Finding the writer's time zone takes a transaction. A virtual column has no value to go by.
+                if !self.myisam && self.random.one_in(3) {
+                    parts.push(format!("{generated} INT AS (HOUR({name})) STORED"));
+                }
+                parts
             }
         }
     }

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::mysql::{quote_name, quote_table};
 
 /// Past this many rows a statement gets no cheaper per row.
-const MOST_ROWS: usize = 1000;
+pub const MOST_ROWS: usize = 1000;
 /// Evaluating it is an error in any `sql_mode`, and that ends the packet's remaining statements too.
 pub const FAILURE: &str = "(SELECT NULL UNION ALL SELECT NULL)";
 
@@ -221,6 +221,30 @@ impl<'a> Builder<'a> {
             self.sql.put(")");
         }
         self.sql.put(" LIMIT 1");
+        Ok(())
+    }
+
+    /// Notes what the edit's old row holds in `columns`.
+    pub fn remember(&mut self, edit: &Edit, columns: &[usize]) -> Result<()> {
+        self.sql.put("SET @held = ");
+        self.held(columns, |column| edit.old_cell(column))
+    }
+
+    /// Fails unless the edit's new row still holds that.
+    pub fn is_as_remembered(&mut self, edit: &Edit, columns: &[usize]) -> Result<()> {
+        self.sql.put("SET @ok = IF(@held <=> ");
+        self.held(columns, |column| edit.new_cell(column))?;
+        self.sql.show(format_args!(", 1, {FAILURE})"));
+        Ok(())
+    }
+
+    fn held<'e>(&mut self, columns: &[usize], key: impl Fn(usize) -> Cell<'e>) -> Result<()> {
+        let digest = |&column: &usize| format!("QUOTE(SHA2({}, 256))", self.sql.name(column));
+        let (digests, table) = (columns.iter().map(digest).collect::<Vec<_>>().join(","), self.table());
+        let binding = self.sql.binding;
+        self.sql.show(format_args!("(SELECT CAST(CONCAT({digests}) AS BINARY) FROM {table} WHERE "));
+        self.sql.list(&binding.key, " AND ", |sql, &column| sql.equals(column, key(column)))?;
+        self.sql.put(")");
         Ok(())
     }
 

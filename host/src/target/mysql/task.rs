@@ -9,7 +9,7 @@ use mysql_async::ServerError;
 
 use super::script::{Purpose, Statement};
 use super::sql::{Sql, too_large};
-use super::statement::{Builder, FAILURE, Limits};
+use super::statement::{Builder, FAILURE, Limits, MOST_ROWS};
 use super::zone::Zone;
 use crate::change::{Action, Binding, Cell, ColumnType, Edit, Value, Write};
 use crate::error::{Class, Error, Result};
@@ -82,7 +82,9 @@ impl<'a> Task<'a> {
         let zone = if binding.zoned { limits.zone } else { Zone::default() };
         let mut script = Script { binding, limits: Limits { zone, ..limits }, statements };
         // Without transactions, a statement that fails keeps the rows that it had already written.
-        let edits = if self.refused.is_some() || !binding.transactional { &self.edits[..1] } else { self.edits };
+        let most = if self.refused.is_some() || !binding.transactional { 1 } else { MOST_ROWS };
+        let together = self.edits.iter().take(most).take_while(|edit| self.unlogged(edit).is_empty()).count();
+        let edits = &self.edits[..together.max(1)];
         let settings = [
             cascade.then(|| "foreign_key_checks = 1".to_owned()),
             self.refused.as_ref().map(|_| LAX.to_owned()),
@@ -91,6 +93,11 @@ impl<'a> Task<'a> {
         settings.iter().flatten().for_each(|setting| script.plain(format!("SET {setting}"), Purpose::Control));
         if binding.zoned {
             script.plain(MARK.to_owned(), Purpose::Control);
+        }
+
+        let unlogged = self.unlogged(&edits[0]);
+        if !unlogged.is_empty() {
+            script.add(Purpose::Control, |note| note.remember(&edits[0], &unlogged))?;
         }
 
         let overwrites = self.fallback && *action == Action::Insert;
@@ -109,6 +116,9 @@ impl<'a> Task<'a> {
         if must_find {
             script.plain(format!("SET @ok = IF(ROW_COUNT() < {taken}, {FAILURE}, 1)"), Purpose::Count);
         }
+        if !unlogged.is_empty() {
+            script.add(Purpose::Zone, |check| check.is_as_remembered(&edits[0], &unlogged))?;
+        }
         if *action != Action::Delete {
             self.read_back(&edits[..taken], &mut script)?;
         }
@@ -116,6 +126,16 @@ impl<'a> Task<'a> {
             script.plain(USUAL.to_owned(), Purpose::Control);
         }
         Ok(taken)
+    }
+
+    /// The stored columns that a minimal update left alone. The target computes them again, and they must stay.
+    fn unlogged(&self, edit: &Edit) -> Vec<usize> {
+        let Write { binding, action, .. } = self.write;
+        if !(binding.zoned && matches!(action, Action::Update(_)) && !self.fallback && binding.finds_by_key(edit)) {
+            return Vec::new();
+        }
+        let unlogged = |&column: &usize| binding.columns[column].detail.stored && edit.new_cell(column) == Cell::Absent;
+        (0..binding.columns.len()).filter(unlogged).collect()
     }
 
     /// Checks the rows in which the target may have changed a value without an error.
