@@ -102,7 +102,16 @@ fn actions(binding: &Binding, edit: Edit) -> impl Iterator<Item = (Action, Edit)
             [Some((Action::Delete, Edit::Delete { before })), Some((Action::Insert, Edit::Insert { after }))]
         }
         Edit::Update { .. } => {
-            let changed: Vec<usize> = binding.writable().filter(|&column| edit.changes(column)).collect();
+            // A session in another time zone can change a stored column alone. Assigning its inputs computes it again.
+            let stored = |column: usize| binding.columns[column].detail.stored;
+            let recomputed =
+                binding.zoned && (0..binding.columns.len()).any(|column| stored(column) && edit.changes(column));
+            // A cascade may have changed a reference since the image was taken.
+            let refers =
+                |column| binding.constraints.iter().any(|key| key.role == Role::Child && key.columns.contains(&column));
+            let input = |column| recomputed && edit.new_cell(column).is_known() && !refers(column);
+            let changed: Vec<usize> =
+                binding.writable().filter(|&column| edit.changes(column) || input(column)).collect();
             [(!changed.is_empty()).then_some((Action::Update(changed), edit)), None]
         }
     };

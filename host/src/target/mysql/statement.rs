@@ -2,7 +2,7 @@
 
 use super::sql::Sql;
 use super::zone::Zone;
-use crate::change::{Binding, Cell, ColumnType, Edit};
+use crate::change::{Binding, BoundColumn, Cell, ColumnType, Edit};
 use crate::error::Result;
 use crate::mysql::{quote_name, quote_table};
 
@@ -208,10 +208,11 @@ impl<'a> Builder<'a> {
         if binding.finds_by_key(edit) {
             return self.sql.list(&binding.key, " AND ", |sql, &column| sql.equals(column, edit.old_cell(column)));
         }
-        // The other columns of a whole row decide its generated ones.
+        // The other columns of a whole row decide its generated ones, unless the writer's time zone has a say.
         let whole = binding.writable().all(|column| edit.old_cell(column).is_known());
-        let telling =
-            |&column: &usize| edit.old_cell(column).is_known() && !(whole && binding.columns[column].column.generated);
+        let implied =
+            |target: &BoundColumn| whole && target.column.generated && !(binding.zoned && target.detail.stored);
+        let telling = |&column: &usize| edit.old_cell(column).is_known() && !implied(&binding.columns[column]);
         self.sql.put("TRUE");
         for column in (0..binding.columns.len()).filter(telling) {
             self.sql.put(" AND (").is_exactly(column, edit.old_cell(column))?;
