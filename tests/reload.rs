@@ -379,8 +379,9 @@ fn reloads_under_load_keep_the_target_exact_and_each_transaction_to_one_version(
 fn two_hundred_reloads_leave_memory_flat() -> Result<()> {
     let memory = reload_under_load(200)?;
     // The allocator returns memory in bursts, so the least of a stretch is what is really held.
-    let [early, late] = [24..64, 160..200].map(|rounds| memory[rounds].iter().min().map_or(0, |bytes| bytes >> 20));
-    eprintln!("resident memory: {early} MiB early, {late} MiB late");
-    assert!(late <= early + 16);
+    let held: Vec<_> = memory.chunks(20).filter_map(|stretch| Some(stretch.iter().min()? >> 20)).collect();
+    eprintln!("resident MiB, by 20 reloads: {held:?}");
+    // Even that wanders by some MiB.
+    assert!(held[7..].iter().min() <= held[1..4].iter().max().map(|early| early + 8).as_ref());
     Ok(())
 }
