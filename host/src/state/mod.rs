@@ -4,6 +4,8 @@
 //! and each save folds the records in. A new owner streams from the low water and passes over what is recorded.
 
 mod status;
+#[cfg(test)]
+mod tests;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
