@@ -130,11 +130,13 @@ impl ColumnType {
         };
         match text {
             Some(text) if !text.contains(Self::UNKNOWN_IN_LABEL) => Ok(text),
-            Some(_) => Err(Error::data("the label of its value is not known, since the source could not print it")
-                .help(
-                    "declare the column again on the source with ALTER TABLE … MODIFY, and pass over the changes \
+            Some(_) => Err(Error::data(
+                "the label of its value is not known, since the source could not print it or has converted it",
+            )
+            .help(
+                "declare the column again on the source with ALTER TABLE … MODIFY, and pass over the changes \
                  before that with `lontra skip`",
-                )),
+            )),
             None => Err(Error::data("its value does not fit the members of its known definition")
                 .help("read the table's definition again with `lontra reset PIPELINE --to START`")),
         }
@@ -143,7 +145,13 @@ impl ColumnType {
     /// Stands where a catalog printed `?`, which may mean any four-byte character, and no more could be learned.
     pub const UNKNOWN_IN_LABEL: char = char::REPLACEMENT_CHARACTER;
 
+    /// Stands for a label of which nothing is known but its place.
+    pub const UNKNOWN_LABEL: &str = "\u{FFFD}…";
+
     pub fn same_label(one: &str, other: &str) -> bool {
+        if one == Self::UNKNOWN_LABEL || other == Self::UNKNOWN_LABEL {
+            return true;
+        }
         let may_be = |a: char, b: char| a == b || (a == Self::UNKNOWN_IN_LABEL && (b == '?' || b.len_utf8() == 4));
         one.chars().count() == other.chars().count()
             && one.chars().zip(other.chars()).all(|(a, b)| may_be(a, b) || may_be(b, a))

@@ -50,8 +50,10 @@ pub fn reshape(
         let column = match fate {
             Some(ColumnEdit::Drop { .. }) => continue,
             Some(ColumnEdit::Change { column, .. }) => define(column),
-            Some(ColumnEdit::Rename { new, .. }) => Column { name: new.clone(), ..convert(was, convert_to) },
-            _ => convert(was, convert_to),
+            Some(ColumnEdit::Rename { new, .. }) => {
+                Column { name: new.clone(), ..convert(was, &old.charset, convert_to) }
+            }
+            _ => convert(was, &old.charset, convert_to),
         };
         if !was.is_named(&column.name) {
             renamed.get_or_insert_with(|| was.name.clone());
@@ -170,8 +172,19 @@ fn position(columns: &[(String, Column)], name: &str) -> Result<usize> {
     columns.iter().position(|(key, _)| *key == wanted).ok_or_else(|| missing(name))
 }
 
-fn convert(column: &Column, charset: Option<&str>) -> Column {
-    let kind = match (&column.kind, charset) {
+/// A server reads the bytes of a label in the new character set, without converting them.
+fn reread(labels: &[String], from: &str, to: &str) -> Vec<String> {
+    let same_bytes = from == to || (from.starts_with("utf8") && to.starts_with("utf8"));
+    let keeps_ascii =
+        [from, to].iter().all(|charset| !matches!(*charset, "ucs2" | "utf16" | "utf16le" | "utf32" | "swe7"));
+    let survives = |label: &str| same_bytes || (keeps_ascii && label.is_ascii());
+    labels.iter().map(|label| if survives(label) { label } else { ColumnType::UNKNOWN_LABEL }.to_owned()).collect()
+}
+
+fn convert(column: &Column, from: &str, to: Option<&str>) -> Column {
+    let kind = match (&column.kind, to) {
+        (ColumnType::Enum { labels }, Some(to)) => ColumnType::Enum { labels: reread(labels, from, to) },
+        (ColumnType::Set { labels }, Some(to)) => ColumnType::Set { labels: reread(labels, from, to) },
         (ColumnType::Text { .. }, Some("binary")) => ColumnType::Binary,
         (ColumnType::Text { .. }, Some(charset)) => ColumnType::Text { charset: charset.to_owned() },
         (kind, _) => kind.clone(),
