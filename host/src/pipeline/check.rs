@@ -63,6 +63,7 @@ impl Pipeline {
 
     async fn check_from(&self, mut target: Inspector, origin: Origin<'_>) -> Result<Checked> {
         let (endpoints, tables) = (&self.config.source, &self.config.tables);
+        let is_first = matches!(origin, Origin::Start(_));
         let (mut source, mut stored) = match origin {
             Origin::Stored(stored) => {
                 let applied =
@@ -77,6 +78,12 @@ impl Pipeline {
         };
         let at_head = stored.checkpoint.progress.position.covers(&source.head);
         let survey = survey(&mut source, &mut target, tables, &resume_from(&stored)).await?;
+        // Later on, it is a table that the operator has made by hand for DDL that is still to be skipped.
+        if let Some(name) = survey.shapeless.first().filter(|_| is_first) {
+            let cause = format!("DDL has changed {name} since the start position, and its shape there cannot be known");
+            return Err(Error::setup(cause)
+                .help("give the target's table the definition that the source's had then, or start after that DDL"));
+        }
         stored.definitions.extend(survey.revisions);
         let resume = resume_from(&stored);
         let mapped: Vec<_> = resume.history.tables().cloned().collect();

@@ -49,6 +49,8 @@ pub struct Preparer<'a> {
     pub source: Endpoint,
     pub binder: Binder,
     pub withheld: Withheld,
+    /// A session that began in the middle of DDL has not looked at the two sides, and ends after it.
+    pub surveyed: bool,
     pub plugins: Plugins,
     pub narrowing: Narrowing,
     pub jobs: mpsc::UnboundedSender<Job>,
@@ -222,8 +224,10 @@ impl Preparer<'_> {
         };
         let zoned = zoned.await;
         let barrier = Barrier { txn: txn.id, statement, steps, revisions: outcome.revisions };
-        let resurvey =
-            Resurvey { always: outcome.lost_track, unless_applied: MAY_CHANGE_FOREIGN_KEYS.is_match(text.as_bytes()) };
+        let resurvey = Resurvey {
+            always: outcome.lost_track || !self.surveyed,
+            unless_applied: MAY_CHANGE_FOREIGN_KEYS.is_match(text.as_bytes()),
+        };
         let work = zoned.map(|()| Work::Define(barrier, resurvey));
         let goes_on = self.send(Scope::at(txn, Some(statement), vec![text]), work).await;
         self.until_at_most(0).await;

@@ -107,6 +107,7 @@ pub struct Session {
     capture: Capture,
     binder: Binder,
     withheld: Withheld,
+    surveyed: bool,
     loader: Loader<Claim>,
 }
 
@@ -133,7 +134,16 @@ impl Session {
         let withheld = Withheld::new(resume.history.clone(), config.tables.clone(), pipeline.plugins.clone());
         let capture = Capture::open(&source, resume, config.tables.clone(), config.memory / 16).await?;
         let binder = Binder::new(target, config.tables.clone(), pipeline.plugins.clone(), source_keys);
-        Ok(Self { withheld, source: source.endpoint, from, head: source.head, capture, binder, loader })
+        Ok(Self {
+            surveyed: !mid_ddl,
+            withheld,
+            source: source.endpoint,
+            from,
+            head: source.head,
+            capture,
+            binder,
+            loader,
+        })
     }
 
     pub async fn run(
@@ -153,6 +163,7 @@ impl Session {
             source,
             binder: self.binder,
             withheld: self.withheld,
+            surveyed: self.surveyed,
             plugins,
             narrowing,
             jobs: jobs_in,

@@ -33,6 +33,8 @@ pub struct Survey {
     pub revisions: Vec<Revision>,
     /// Mapped tables of the source that the target lacks.
     pub missing: Vec<TableName>,
+    /// Tables whose shape at the position cannot be known. They stay out of the history, so their rows pause.
+    pub shapeless: Vec<TableName>,
 }
 
 /// A table or database as each side has it now, under the source's name.
@@ -93,14 +95,13 @@ pub async fn survey(source: &mut Source, target: &mut Inspector, tables: &Tables
         return Err(error.clone());
     }
 
+    let mut shapeless = Vec::new();
     for (name, sides) in new_tables {
         let touched = ahead.tables.contains(&name);
         let leads_to_now = same_shape(ahead.history.table(&name).map(Arc::as_ref), sides.source.as_deref());
         if touched && (!leads_to_now || (sides.identical && ahead.moved_in_vain.contains(&name))) {
-            return Err(Error::setup(format!(
-                "DDL has changed {name} since the start position, and its shape at that position cannot be known"
-            ))
-            .help("give the target's table the definition that the source's had then, or start after that DDL"));
+            shapeless.push(name);
+            continue;
         }
         if !starting {
             info!("{name} joins the pipeline at its position; rows from before are not copied");
@@ -114,7 +115,7 @@ pub async fn survey(source: &mut Source, target: &mut Inspector, tables: &Tables
     }
     let missing =
         on_source.into_iter().filter(|name| tables.follow(name).is_some() && !on_target.contains_key(name)).collect();
-    Ok(Survey { source_keys, revisions, missing })
+    Ok(Survey { source_keys, revisions, missing, shapeless })
 }
 
 /// DDL passes a table by while it is out of the config, so its definition must be read again if it returns.
