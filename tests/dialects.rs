@@ -18,7 +18,9 @@ fn all_servers_exchange_rows_and_plain_ddl_across_the_two_dialects() -> Result<(
         let scenario = Scenario::between(
             servers::own(Options { flavor: source, ..servers::source_options() })?,
             servers::own(Options { flavor: target, ..servers::target_options() })?,
-            "CREATE TABLE t (id INT PRIMARY KEY, u BIGINT UNSIGNED, d DECIMAL(9, 3), f DOUBLE, at TIMESTAMP(3) NULL,
+            // A new table takes this collation, and each server's default is unknown to the other.
+            "ALTER DATABASE CHARACTER SET utf8mb4 COLLATE utf8mb4_general_ci;
+             CREATE TABLE t (id INT PRIMARY KEY, u BIGINT UNSIGNED, d DECIMAL(9, 3), f DOUBLE, at TIMESTAMP(3) NULL,
                              s VARCHAR(9), b BLOB, e ENUM('x', 'y'), j JSON)",
         )?;
         scenario.catch_up()?;
