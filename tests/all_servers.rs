@@ -1,4 +1,5 @@
-//! The SQL cases on every supported server. `LONTRA_CASES` narrows them to the names that contain it.
+//! The SQL cases on every supported server. `LONTRA_CASES` narrows them to the names that contain a part of it,
+//! with commas between the parts.
 
 use std::thread;
 
@@ -34,7 +35,7 @@ fn setups() -> Vec<Setup> {
 fn every_case_that_applies_holds_on_every_server() -> Result<()> {
     let mut cases = Case::all()?;
     let filter = std::env::var("LONTRA_CASES").unwrap_or_default();
-    cases.retain(|case| case.name.contains(&filter));
+    cases.retain(|case| filter.split(',').any(|part| case.name.contains(part)));
     ensure!(!cases.is_empty(), "no case has `{filter}` in its name");
 
     let setups = setups();

@@ -9,8 +9,9 @@ fn main() -> io::Result<()> {
     for entry in fs::read_dir("cases")? {
         let path = entry?.path();
         let Some(name) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".sql")) else { continue };
-        // A case for one named server runs under `--all-servers`.
-        if !fs::read_to_string(&path)?.contains("\n-- @only ") {
+        // A case for other servers runs under `--all-servers`.
+        let text = fs::read_to_string(&path)?;
+        if text.lines().filter_map(|line| line.strip_prefix("-- @only ")).all(|only| "mysql-8.4".starts_with(only)) {
             tests += &format!("#[test] fn {}() -> Result<()> {{ holds({name:?}) }}\n", name.replace('-', "_"));
         }
     }

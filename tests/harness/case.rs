@@ -38,7 +38,7 @@ impl Case {
     }
 
     pub fn is_meant_for(&self, flavor: Flavor) -> bool {
-        self.directive("only").is_none_or(|only| only == flavor.to_string())
+        self.directive("only").is_none_or(|only| flavor.to_string().starts_with(only))
     }
 
     /// Runs the case from a backlog and then live. The source's refusal of its SQL is a [`testbed::Refused`].

@@ -69,6 +69,22 @@ impl Open {
     }
 }
 
+/// A server also ignores accents in these names. Without its collation, that is certain only if one name can match.
+fn find_savepoint(savepoints: &[(String, usize)], name: &str) -> Result<usize> {
+    let may_match = |known: &String| {
+        known.chars().count() == name.chars().count()
+            && known.chars().zip(name.chars()).all(|(a, b)| a == b || !a.is_ascii() || !b.is_ascii())
+    };
+    let only_candidate = || {
+        let last = savepoints.iter().rposition(|(known, _)| may_match(known))?;
+        savepoints.iter().all(|(known, _)| !may_match(known) || *known == savepoints[last].0).then_some(last)
+    };
+    savepoints.iter().rposition(|(known, _)| known == name).or_else(only_candidate).ok_or_else(|| {
+        Error::data("a transaction rolls back to a savepoint that cannot be told from its others")
+            .help("make its changes on the target by hand")
+    })
+}
+
 fn outside_transaction() -> Error {
     damaged("an event belongs to no transaction")
 }
@@ -252,8 +268,7 @@ impl Assembler {
             Kind::Rollback => return self.roll_back(),
             Kind::Savepoint(name) => open.savepoints.push((name, open.held.len())),
             Kind::RollbackTo(name) => {
-                let found = open.savepoints.iter().rposition(|(known, _)| *known == name);
-                let kept = found.ok_or_else(|| damaged("a transaction rolls back to an unknown savepoint"))?;
+                let kept = find_savepoint(&open.savepoints, &name)?;
                 open.savepoints.truncate(kept + 1);
                 open.held.truncate(open.savepoints[kept].1)?;
             }
