@@ -100,6 +100,8 @@ fn install() -> Result<()> {
     let repository = format!("file://{}", repo_root().display());
     for (name, origin) in [("archive", &["--path", package][..]), ("git", &["--git", &repository, "lontra"])] {
         let root = scratch.path().join(name);
+        // Cargo takes a git checkout for unchanged, and would hand back the last build of the working tree.
+        show(&mut cargo("clean --release -p lontra"))?;
         let mut install = cargo("install --locked");
         show(
             install.current_dir(scratch.path()).args(origin).arg("--root").arg(&root).arg("--target-dir").arg(&target),
