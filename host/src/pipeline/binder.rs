@@ -85,7 +85,7 @@ impl Binder {
         self.target.check_grants(name).map_err(|error| error.about("target"))?;
         let described = described.ok_or_else(|| missing_table(&source.name, &self.tables))?;
         let unmapped_parent =
-            |key: &&ForeignKey| key.child == *name && key.cascades() && self.tables.source_of(&key.parent).is_none();
+            |key: &&ForeignKey| key.child == *name && key.cascades() && !self.tables.writes(&key.parent);
         if let Some(key) = self.foreign_keys.iter().find(unmapped_parent) {
             let cause = format!(
                 "the foreign key `{}` of {name} cascades from {}, which is not replicated",

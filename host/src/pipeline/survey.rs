@@ -62,8 +62,10 @@ pub async fn survey(source: &mut Source, target: &mut Inspector, tables: &Tables
     let mut revisions = forget_unmapped(history, tables)?;
     let source_keys = catalog::unique_columns(&mut source.session).await?;
     let on_source: BTreeSet<TableName> = source_keys.keys().cloned().collect();
-    let on_target: BTreeMap<TableName, TableName> =
-        target.table_names().await?.into_iter().filter_map(|name| Some((tables.source_of(&name)?, name))).collect();
+    let targets: BTreeSet<TableName> = target.table_names().await?.into_iter().collect();
+    let candidates = targets.iter().flat_map(|name| tables.named_sources(name)).chain(on_source.iter().cloned());
+    let with_target = |name| Some(tables.follow(&name)?.target).filter(|to| targets.contains(to)).map(|to| (name, to));
+    let on_target: BTreeMap<TableName, TableName> = candidates.filter_map(with_target).collect();
     let exact = tables.entries().iter().filter_map(|entry| entry.exact.as_ref());
     for name in on_target.keys().chain(exact) {
         source.grants.require(&["SELECT"], On::Table(name)).map_err(|error| source.blame(error))?;
@@ -140,12 +142,12 @@ async fn describe(
     names: BTreeMap<&TableName, &TableName>,
 ) -> Result<BTreeMap<TableName, Sides<Arc<Table>>>> {
     let mut ours = catalog::describe(&mut source.session, names.keys().copied()).await?;
-    let mut theirs = target.describe(&names.values().copied().cloned().collect::<Vec<_>>()).await?;
+    let theirs = target.describe(&names.values().copied().cloned().collect::<Vec<_>>()).await?;
     let sides = |(name, target_name): (&TableName, &TableName)| {
         let both = ours.get(name).zip(theirs.get(target_name));
         let identical = both
             .is_some_and(|(ours, theirs)| ours.details == theirs.details && ours.table.columns == theirs.table.columns);
-        let target = theirs.remove(target_name).map(|found| Arc::new(Table { name: name.clone(), ..found.table }));
+        let target = theirs.get(target_name).map(|found| Arc::new(Table { name: name.clone(), ..found.table.clone() }));
         (name.clone(), Sides { source: ours.remove(name).map(|found| Arc::new(found.table)), target, identical })
     };
     Ok(names.into_iter().map(sides).collect())
@@ -230,22 +232,35 @@ async fn unlike_cascades(
 ) -> Result<Vec<(ForeignKey, Error)>> {
     let mut ours = catalog::foreign_keys(&mut source.session, |database| tables.database(database).is_some()).await?;
     ours.retain(|key| key.cascades() && on_target.contains_key(&key.child));
-    let as_source = |key: ForeignKey| {
-        Some(ForeignKey { child: tables.source_of(&key.child)?, parent: tables.source_of(&key.parent)?, ..key })
-    };
-    let theirs = target.foreign_keys(&on_target.values().map(|name| name.database.clone()).collect()).await?;
-    let theirs: Vec<ForeignKey> = theirs.into_iter().filter(ForeignKey::cascades).filter_map(as_source).collect();
+    let mut sources: BTreeMap<TableName, Vec<&TableName>> = BTreeMap::new();
+    for name in on_target.keys() {
+        tables.fan_out(name).into_iter().for_each(|to| sources.entry(to.target).or_default().push(name));
+    }
+    let mut theirs = target.foreign_keys(&sources.keys().map(|name| name.database.clone()).collect()).await?;
+    theirs.retain(|key| key.cascades() && sources.contains_key(&key.child) && sources.contains_key(&key.parent));
 
-    let effect = |key: &ForeignKey| {
+    // A key as one source table needs it on one of its targets.
+    let effect = |source: &TableName, child: &TableName, parent: &TableName, key: &ForeignKey| {
         let columns = key.columns.iter().chain(&key.parent_columns).map(|name| name.to_lowercase()).collect::<Vec<_>>();
-        (key.child.clone(), key.parent.clone(), columns, key.on_delete, key.on_update)
+        (source.clone(), child.clone(), parent.clone(), columns, key.on_delete, key.on_update)
     };
-    let lacking = |keys: &[ForeignKey], others: &[ForeignKey]| -> Vec<ForeignKey> {
-        let others: BTreeSet<_> = others.iter().map(effect).collect();
-        keys.iter().filter(|key| !others.contains(&effect(key))).cloned().collect()
-    };
+    let given = theirs.iter().flat_map(|key| sources[&key.child].iter().map(move |&source| (source, key)));
+    let present: BTreeSet<_> = given.clone().map(|(name, key)| effect(name, &key.child, &key.parent, key)).collect();
+    let (mut needed, mut only_ours) = (BTreeSet::new(), Vec::new());
+    for key in ours {
+        for child in tables.fan_out(&key.child) {
+            let parents = tables.fan_out(&key.parent);
+            let effects: Vec<_> =
+                parents.iter().map(|to| effect(&key.child, &child.target, &to.target, &key)).collect();
+            only_ours.extend((!effects.iter().any(|effect| present.contains(effect))).then(|| key.clone()));
+            needed.extend(effects);
+        }
+    }
+    let only_theirs = given
+        .filter(|(name, key)| !needed.contains(&effect(name, &key.child, &key.parent, key)))
+        .map(|(name, key)| ForeignKey { child: name.clone(), parent: sources[&key.parent][0].clone(), ..key.clone() });
     let named = |key: &ForeignKey| format!("the foreign key `{}` of {} cascades", printable(&key.name), key.child);
-    let only_ours = lacking(&ours, &theirs).into_iter().map(|key| {
+    let only_ours = only_ours.into_iter().map(|key| {
         let error = Error::setup(format!(
             "{} on the source but not on the target, and the binlog leaves cascades out",
             named(&key)
@@ -253,7 +268,7 @@ async fn unlike_cascades(
         let help = format!("map {} as well, and give the target's table the same foreign key", key.parent);
         (key, error.help(help))
     });
-    let only_theirs = lacking(&theirs, &ours).into_iter().map(|key| {
+    let only_theirs = only_theirs.map(|key| {
         let error = Error::setup(format!("{} on the target but not on the source", named(&key)));
         (key, error.help("give it the source's ON DELETE and ON UPDATE, or drop it on the target"))
     });

@@ -1,12 +1,11 @@
-//! Refuses entries that repeat each other, share a target, or take a table away from plugins.
+//! Refuses entries that repeat each other or take a table away from plugins.
 //!
 //! The checks hold for every table that could ever exist, so no later DDL can break them.
 
-use super::Tables;
-use super::mapping::merging;
 use super::name_set::{NameSet, example};
+use super::{Tables, have_same_source};
 use crate::change::TableName;
-use crate::config::{Entry, quoted, unsupported};
+use crate::config::{Entry, quoted};
 use crate::error::{Error, Result};
 
 impl Tables {
@@ -18,12 +17,13 @@ impl Tables {
                     .about(&entry.place)
                     .help("remove the entry, or narrow `skip`"));
             }
-            if let Some(earlier) = self.by_source.insert(source.clone(), index) {
+            let rivals = self.by_target.entry(target).or_default();
+            let fellows = self.by_source.entry(source.clone()).or_default();
+            if let Some(&earlier) = fellows.iter().find(|fellow| rivals.binary_search(fellow).is_ok()) {
                 return Err(repeated(&self.entries[earlier], entry));
             }
-            if let Some(earlier) = self.by_target.insert(target.clone(), index) {
-                return Err(shared_target(&self.entries[earlier], entry, &target).help("give one of them another `to`"));
-            }
+            fellows.push(index);
+            rivals.push(index);
         }
         Ok(())
     }
@@ -41,38 +41,25 @@ impl Tables {
     }
 
     fn check_exact_against(&self, entry: &Entry, pattern: usize) -> Result<()> {
-        let (Some(source), Some(target)) = (&entry.exact, entry.mapping.exact_target()) else { return Ok(()) };
         let other = &self.entries[pattern];
-        if loses_plugins(entry, other) && other.mapping.matches(source) {
-            return Err(taken_away(entry, other, source));
+        match &entry.exact {
+            Some(source) if loses_plugins(entry, other) && other.mapping.matches(source) => {
+                Err(taken_away(entry, other, source))
+            }
+            _ => Ok(()),
         }
-        if let Some(rival) = other.mapping.source_of(&target).filter(|rival| rival != source)
-            && other.mapping.matches(&rival)
-            && self.follow_by_name(&rival).is_some_and(|to| to.entry == pattern && to.target == target)
-        {
-            return Err(
-                shared_target(other, entry, &target).help(format!("add {rival} to `skip`, or choose another `to`"))
-            );
-        }
-        Ok(())
     }
 
     fn check_pair(&self, earlier: &Entry, later: &Entry) -> Result<()> {
         let (first, second) = (&earlier.mapping, &later.mapping);
-        if first.has_same_source(second, earlier.from == later.from) {
-            return Err(repeated(earlier, later));
+        if have_same_source(earlier, later) {
+            return if first.renames_like(second) { Err(repeated(earlier, later)) } else { Ok(()) };
         }
         let located = |error: Error| error.about(&later.place);
         if loses_plugins(earlier, later)
             && let Some(table) = self.unskipped_example([first.sources(), second.sources()]).map_err(located)?
         {
             return Err(taken_away(earlier, later, &table));
-        }
-        if !first.renames_like(second)
-            && let (Some(first), Some(second)) = (first.targets(), second.targets())
-            && let Some(target) = example(&[first, second], &[]).map_err(located)?
-        {
-            return Err(shared_target(earlier, later, &target).help("send them to different databases with `to`"));
         }
         Ok(())
     }
@@ -95,7 +82,7 @@ impl Tables {
         let sets: Vec<_> = sets.into_iter().flatten().collect();
         // Most pairs are disjoint, which is quicker to show without `skip`.
         match example(&sets, &[])? {
-            Some(_) => example(&sets, &self.skipped_sets.iter().collect::<Vec<_>>()),
+            Some(_) => example(&sets, &self.skipped()),
             None => Ok(None),
         }
     }
@@ -106,22 +93,9 @@ fn loses_plugins(winner: &Entry, loser: &Entry) -> bool {
 }
 
 fn repeated(earlier: &Entry, later: &Entry) -> Error {
-    let from = quoted(&later.from);
-    let error = if earlier.mapping.renames_like(&later.mapping) {
-        Error::usage(format!("{from} is listed twice"))
-    } else {
-        unsupported(format!("fan-out, sending {from} to two targets,"))
-    };
-    error.about(&later.place).help(format!("keep this entry or the one at {}", earlier.place))
-}
-
-fn shared_target(earlier: &Entry, later: &Entry, target: &TableName) -> Error {
-    merging().about(format!(
-        "{}: {} and {} could both write {target}",
-        later.place,
-        quoted(&earlier.from),
-        quoted(&later.from)
-    ))
+    Error::usage(format!("{} is listed twice with the same target", quoted(&later.from)))
+        .about(&later.place)
+        .help(format!("keep this entry or the one at {}, or give one of them another `to`", earlier.place))
 }
 
 fn taken_away(winner: &Entry, loser: &Entry, table: &TableName) -> Error {

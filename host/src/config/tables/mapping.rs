@@ -1,13 +1,12 @@
-//! One entry's `from` and `to`: a one-to-one renaming of a set of tables.
+//! One entry's `from` and `to`: a renaming of a set of tables.
 //!
-//! A part of the name (the database or the table) is kept or renamed. A renamed part has at most one wildcard
-//! on each side, and each wildcard of `from` has a partner in `to`. That is what makes it reversible.
+//! A part of the name (the database or the table) is kept or renamed. A renamed part of `to` has at most one
+//! wildcard, which has a partner in `from`. A wildcard of `from` that is left without one merges its matches.
 
 use super::name_set::{NameSet, example};
 use super::pattern::Token;
 use super::{Part, Pattern, RESERVED_DATABASES, STATE_DATABASE};
 use crate::change::TableName;
-use crate::config::unsupported;
 use crate::error::{Error, Result};
 
 #[derive(Debug)]
@@ -20,8 +19,13 @@ pub struct Mapping {
     sources: Option<NameSet>,
     /// `None` if the names stay, or are exact.
     renamed: Option<NameSet>,
+    /// For each part of `to` that is renamed and has a wildcard, the part of `from` that holds its partner.
+    partners: [Option<usize>; 2],
     is_regex: bool,
 }
+
+const DATABASE: usize = 0;
+const TABLE: usize = 1;
 
 impl Mapping {
     pub fn glob(from: Pattern) -> Result<Self> {
@@ -30,7 +34,7 @@ impl Mapping {
                 .help("name another database"));
         }
         let sources = from.exact().is_none().then(|| NameSet::of(&from)).transpose()?;
-        Ok(Self { to: from.clone(), from, sources, renamed: None, is_regex: false })
+        Ok(Self { to: from.clone(), from, sources, renamed: None, partners: [None; 2], is_regex: false })
     }
 
     pub fn regex(regex: &str) -> Result<Self> {
@@ -49,7 +53,7 @@ impl Mapping {
     pub fn send_to(&mut self, to: Pattern) -> Result<()> {
         let part = |from: &Part, to: Part| if to == Part::any() { from.clone() } else { to };
         self.to = Pattern { database: part(&self.from.database, to.database), table: part(&self.from.table, to.table) };
-        self.check_partners()?;
+        self.find_partners()?;
         let reaches = |database: &str| match self.to.database.exact() {
             Some(exact) => exact == database,
             None => self.to.database.capture(database).is_some(),
@@ -63,30 +67,39 @@ impl Mapping {
         Ok(())
     }
 
-    fn check_partners(&self) -> Result<()> {
-        let (mut from, mut to, mut crowded) = (Vec::new(), Vec::new(), false);
-        for (old, new) in parts(&self.from).into_iter().zip(parts(&self.to)).filter(|(old, new)| old != new) {
-            from.extend(old.wildcards());
-            to.extend(new.wildcards());
-            crowded |= old.wildcards().count() > 1 || new.wildcards().count() > 1;
-        }
-        let size = |token: &Token| match token {
-            Token::Range(range) => u64::from(range.last - range.first) + 1,
-            _ => u64::MAX,
+    fn find_partners(&mut self) -> Result<()> {
+        let only_wildcard = |part: &Part| {
+            let mut wildcards = part.wildcards();
+            wildcards.next().filter(|_| wildcards.next().is_none())
         };
-        if from.len() > to.len() || from.iter().zip(&to).any(|(old, new)| size(old) > size(new)) {
-            return Err(
-                merging().help("keep the names apart with `*`, as in `to = \"DATABASE.*\"`, or with equal ranges")
-            );
-        }
-        let partners = |(old, new): (&Token, &Token)| old == new || size(old) == size(new) && size(old) != u64::MAX;
-        let splits_database = self.from.database.exact().is_some() && self.to.database.exact().is_none();
-        if crowded || splits_database || from.len() < to.len() || !from.iter().zip(&to).all(partners) {
-            return Err(Error::usage("its wildcards do not pair with those of `from`").help(
-                "write `*` alone to keep a part; a renamed part may have one wildcard, of the same kind and size as in `from`",
-            ));
+        for part in [DATABASE, TABLE] {
+            let new = parts(&self.to)[part];
+            if self.keeps(part) || new.exact().is_some() {
+                continue;
+            }
+            let pairs = |old: &usize| match (only_wildcard(parts(&self.from)[*old]), only_wildcard(new)) {
+                _ if self.keeps(*old) || self.partners.contains(&Some(*old)) => false,
+                (Some(Token::Range(old)), Some(Token::Range(new))) => old.last - old.first == new.last - new.first,
+                (old, new) => old.is_some() && old == new,
+            };
+            let partner = [part, DATABASE].into_iter().find(pairs).ok_or_else(|| {
+                Error::usage("its wildcards do not pair with those of `from`").help(
+                    "write `*` alone to keep a part, or one name to merge its matches; a renamed part may have one wildcard, of the same kind and size as in `from`",
+                )
+            })?;
+            self.partners[part] = Some(partner);
         }
         Ok(())
+    }
+
+    fn keeps(&self, part: usize) -> bool {
+        parts(&self.from)[part] == parts(&self.to)[part]
+    }
+
+    /// Whether it sends several of its tables to each target.
+    pub fn merges(&self) -> bool {
+        let is_dropped = |part: usize| !self.keeps(part) && !self.partners.contains(&Some(part));
+        [DATABASE, TABLE].into_iter().any(|part| is_dropped(part) && parts(&self.from)[part].exact().is_none())
     }
 
     pub fn exact_source(&self) -> Option<TableName> {
@@ -128,7 +141,7 @@ impl Mapping {
         }
     }
 
-    /// Whether the two rename by one rule, and so cannot send two tables to one name.
+    /// Whether the two rename by one rule.
     pub fn renames_like(&self, other: &Self) -> bool {
         let rule = |mapping: &Self, part: usize| {
             let (old, new) = (parts(&mapping.from)[part], parts(&mapping.to)[part]);
@@ -139,12 +152,50 @@ impl Mapping {
 
     /// The target of a table that this entry matches.
     pub fn target_of(&self, source: &TableName) -> Option<TableName> {
-        translate(&self.from, &self.to, source)
+        let (old, new, names) = (parts(&self.from), parts(&self.to), [&source.database, &source.table]);
+        let translated = |part: usize| match self.partners[part] {
+            Some(partner) => translate(old[partner], new[part], names[partner]),
+            None if self.keeps(part) => Some(names[part].clone()),
+            None => new[part].exact(),
+        };
+        Some(TableName::new(translated(DATABASE)?, translated(TABLE)?))
     }
 
-    /// The only table that could have this target. The caller checks that it does.
+    /// `from`, with all that a target tells about its source filled in.
+    fn sources_of(&self, target: &TableName) -> Option<Pattern> {
+        let (old, new, names) = (parts(&self.from), parts(&self.to), [&target.database, &target.table]);
+        let known = |part: usize| match self.partners.iter().position(|&partner| partner == Some(part)) {
+            Some(partner) => Some(Part::literal(&translate(new[partner], old[part], names[partner])?)),
+            None if self.keeps(part) => Some(Part::literal(names[part])),
+            None => Some(old[part].clone()),
+        };
+        Some(Pattern { database: known(DATABASE)?, table: known(TABLE)? })
+    }
+
+    /// The only table that could have this target, unless the entry merges. The caller checks that it does.
     pub fn source_of(&self, target: &TableName) -> Option<TableName> {
-        translate(&self.to, &self.from, target)
+        self.sources_of(target)?.exact()
+    }
+
+    /// Whether it merges tables into this target, before other entries have their say.
+    pub fn merges_into(&self, target: &TableName, skipped: &[&NameSet]) -> bool {
+        let (Some(sources), Some(targets)) = (self.sources(), self.targets()) else { return false };
+        let any_source = |pattern: Pattern| NameSet::of(&pattern).and_then(|fit| example(&[&fit, sources], skipped));
+        self.merges()
+            && targets.contains(target)
+            && self.sources_of(target).is_some_and(|pattern| !matches!(any_source(pattern), Ok(None)))
+    }
+
+    /// Whether it may send tables of a database other than `source` to `target`.
+    pub fn shares_database(&self, source: &str, target: &str, skipped: &[&NameSet]) -> bool {
+        let rival = match (self.keeps(DATABASE), self.partners[DATABASE]) {
+            (true, _) => Some(target.to_owned()),
+            (_, Some(_)) => translate(&self.to.database, &self.from.database, target),
+            (_, None) => {
+                return self.to.database == Part::literal(target) && self.from.database != Part::literal(source);
+            }
+        };
+        rival.is_some_and(|rival| rival != source && self.target_database(&rival, skipped).as_deref() == Some(target))
     }
 
     /// Where the tables of a database go, if any of them matches.
@@ -162,33 +213,18 @@ impl Mapping {
     }
 }
 
-pub fn merging() -> Error {
-    unsupported("merging several tables into one")
-}
-
 fn parts(pattern: &Pattern) -> [&Part; 2] {
     [&pattern.database, &pattern.table]
 }
 
-fn translate(from: &Pattern, to: &Pattern, name: &TableName) -> Option<TableName> {
-    let names = [name.database.as_str(), name.table.as_str()];
-    let renamed = (0..2).filter(|&part| parts(from)[part] != parts(to)[part]);
-    let mut captures = renamed.filter_map(|part| Some((parts(from)[part].wildcards().next()?, part)));
-    let mut translate_part = |part: usize| {
-        let new = parts(to)[part];
-        if parts(from)[part] == new {
-            return Some(names[part].to_owned());
+/// A name of `from` as the name of `to` with the same text, or the same index in its range, at the one wildcard.
+fn translate(from: &Part, to: &Part, name: &str) -> Option<String> {
+    let text = from.capture(name)?;
+    Some(match (from.wildcards().next()?, to.wildcards().next()?) {
+        (Token::Range(old), Token::Range(new)) => {
+            let index = text.parse::<u32>().ok()?.checked_sub(old.first)?;
+            to.fill(&new.spell(new.first.checked_add(index)?))
         }
-        let Some(wildcard) = new.wildcards().next() else { return new.exact() };
-        let (partner, at) = captures.next()?;
-        let text = parts(from)[at].capture(names[at])?;
-        Some(match (partner, wildcard) {
-            (Token::Range(old), Token::Range(range)) => {
-                let index = text.parse::<u32>().ok()?.checked_sub(old.first)?;
-                new.fill(&range.spell(range.first.checked_add(index)?))
-            }
-            _ => new.fill(text),
-        })
-    };
-    Some(TableName::new(translate_part(0)?, translate_part(1)?))
+        _ => to.fill(text),
+    })
 }

@@ -1,7 +1,7 @@
-//! Which entry a table follows, and its name on the target.
+//! Which entries a table follows, and its names on the target.
 //!
 //! In order: `skip`; an exact name; for a schema-change tool's helper, the entry of the table that it stands in for;
-//! the first pattern that matches. No two tables share a target, so the mapping has an inverse.
+//! the first pattern that matches. All entries with the winner's `from` are followed.
 
 mod conflicts;
 mod helper;
@@ -9,7 +9,7 @@ mod mapping;
 mod name_set;
 mod pattern;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use helper::Helper;
 pub(super) use mapping::Mapping;
@@ -29,8 +29,9 @@ const MAX_PATTERNS: usize = 256;
 #[derive(Debug, Default)]
 pub struct Tables {
     entries: Vec<Entry>,
-    by_source: HashMap<TableName, usize>,
-    by_target: HashMap<TableName, usize>,
+    /// The entries with exact names, in order.
+    by_source: HashMap<TableName, Vec<usize>>,
+    by_target: HashMap<TableName, Vec<usize>>,
     /// The entries that have wildcards, in order.
     patterns: Vec<usize>,
     skipped_names: HashSet<TableName>,
@@ -42,6 +43,8 @@ pub struct Followed {
     /// An index into [`Tables::entries`].
     pub entry: usize,
     pub target: TableName,
+    /// Another source table could have this target, whether or not it exists. A helper is as its table is.
+    pub merged: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,6 +52,8 @@ pub struct FollowedDatabase {
     pub target: String,
     /// An entry maps `database.*`.
     pub whole: bool,
+    /// Tables of another source database could go there too.
+    pub merged: bool,
 }
 
 impl Tables {
@@ -75,67 +80,116 @@ impl Tables {
         &self.entries
     }
 
-    /// Runs the patterns on every call, so keep the answer.
+    /// The first of [`Self::fan_out`].
     pub fn follow(&self, source: &TableName) -> Option<Followed> {
-        if self.skips(source) {
-            return None;
-        }
+        self.fan_out(source).into_iter().next()
+    }
+
+    /// Every entry that a table follows, in order. Runs the patterns on every call, so keep the answer.
+    pub fn fan_out(&self, source: &TableName) -> Vec<Followed> {
         let readings = Helper::readings(source);
         if readings.is_empty() || self.by_source.contains_key(source) {
             return self.follow_by_name(source);
         }
-        if readings.iter().any(|helper| self.may_hide_withheld_table(helper)) {
-            return None;
+        if self.skips(source) || readings.iter().any(|helper| self.may_hide_withheld_table(helper)) {
+            return Vec::new();
         }
-        let originals = readings.iter().filter_map(|helper| Some((helper, self.follow_by_name(&helper.original)?)));
-        let is_pattern = |followed: &Followed| self.entries[followed.entry].exact.is_none();
-        let best = originals.min_by_key(|(_, followed)| (is_pattern(followed), followed.entry));
-        if best.as_ref().is_none_or(|(_, followed)| is_pattern(followed))
-            && readings.iter().any(|helper| self.skips(&helper.original))
+        let originals =
+            readings.iter().filter_map(|helper| Some((helper, *self.entries_of(&helper.original).first()?)));
+        let is_pattern = |entry: usize| self.entries[entry].exact.is_none();
+        let best = originals.min_by_key(|&(_, entry)| (is_pattern(entry), entry));
+        if best.is_none_or(|(_, entry)| is_pattern(entry)) && readings.iter().any(|helper| self.skips(&helper.original))
         {
-            return None;
+            return Vec::new();
         }
-        match best {
-            Some((helper, Followed { entry, .. }))
-                if helper.is_changelog() && !self.entries[entry].plugins.is_empty() =>
-            {
-                None
-            }
-            Some((helper, Followed { entry, target })) => Some(Followed { entry, target: helper.of(target) }),
-            None => self.follow_by_name(source),
-        }
+        let Some((helper, _)) = best else { return self.follow_by_name(source) };
+        let mut followed = self.follow_by_name(&helper.original);
+        followed.retain(|to| !helper.is_changelog() || (!to.merged && self.entries[to.entry].plugins.is_empty()));
+        followed.into_iter().map(|to| Followed { target: helper.of(to.target), ..to }).collect()
     }
 
-    /// The inverse of [`Self::follow`].
-    pub fn source_of(&self, target: &TableName) -> Option<TableName> {
+    /// The tables that go to `target`, but for those of a pattern that merges: their names cannot be told from it.
+    pub fn named_sources(&self, target: &TableName) -> Vec<TableName> {
         let readings = Helper::readings(target);
         let helpers = readings.iter().flat_map(|helper| self.origins(&helper.original).map(|table| helper.of(table)));
-        self.origins(target).chain(helpers).find(|source| self.follow(source).is_some_and(|to| to.target == *target))
+        let sources: BTreeSet<TableName> = self.origins(target).chain(helpers).collect();
+        sources.into_iter().filter(|source| self.fan_out(source).iter().any(|to| to.target == *target)).collect()
     }
 
-    /// `Some` if any table of the database could be mapped. An entry for the whole of it decides the target.
+    /// Whether any table could go to `target`.
+    pub fn writes(&self, target: &TableName) -> bool {
+        self.is_merged_into(target) || !self.named_sources(target).is_empty()
+    }
+
+    /// The first of [`Self::fan_out_database`].
     pub fn database(&self, source: &str) -> Option<FollowedDatabase> {
-        let skipped: Vec<_> = self.skipped_sets.iter().collect();
-        [true, false].into_iter().find_map(|whole| {
-            let mut entries = self.entries.iter().filter(|entry| entry.mapping.maps_whole_databases() == whole);
-            let target = entries.find_map(|entry| entry.mapping.target_database(source, &skipped))?;
-            Some(FollowedDatabase { target, whole })
-        })
+        self.fan_out_database(source).into_iter().next()
+    }
+
+    /// Each database that a table of this one could go to. Those of entries for the whole of it come first.
+    pub fn fan_out_database(&self, source: &str) -> Vec<FollowedDatabase> {
+        let (skipped, mut followed) = (self.skipped(), Vec::<FollowedDatabase>::new());
+        let mappings = || self.entries.iter().map(|entry| &entry.mapping);
+        let winner = self.entries.iter().find(|Entry { mapping, .. }| {
+            mapping.maps_whole_databases() && mapping.target_database(source, &skipped).is_some()
+        });
+        let wholes = self.entries.iter().filter(|entry| winner.is_some_and(|winner| have_same_source(winner, entry)));
+        let parts = mappings().filter(|mapping| !mapping.maps_whole_databases());
+        for mapping in wholes.map(|entry| &entry.mapping).chain(parts) {
+            if let Some(target) = mapping.target_database(source, &skipped)
+                && followed.iter().all(|earlier| earlier.target != target)
+            {
+                let merged = mappings().any(|other| other.shares_database(source, &target, &skipped));
+                followed.push(FollowedDatabase { target, whole: mapping.maps_whole_databases(), merged });
+            }
+        }
+        followed
     }
 
     fn skips(&self, name: &TableName) -> bool {
         self.skipped_names.contains(name) || self.skipped_sets.iter().any(|set| set.contains(name))
     }
 
-    fn follow_by_name(&self, source: &TableName) -> Option<Followed> {
-        let pattern = || self.patterns.iter().find(|&&entry| self.entries[entry].mapping.matches(source));
-        let entry = *self.by_source.get(source).or_else(pattern).filter(|_| !self.skips(source))?;
-        Some(Followed { entry, target: self.entries[entry].mapping.target_of(source)? })
+    fn skipped(&self) -> Vec<&NameSet> {
+        self.skipped_sets.iter().collect()
     }
 
-    /// Every table that some entry might send to `target`.
+    fn entries_of(&self, source: &TableName) -> Vec<usize> {
+        if self.skips(source) {
+            return Vec::new();
+        }
+        self.by_source.get(source).cloned().unwrap_or_else(|| {
+            let patterns = self.patterns.iter().copied();
+            let first = patterns.clone().find(|&entry| self.entries[entry].mapping.matches(source));
+            let is_fellow = |first: usize, entry: usize| have_same_source(&self.entries[first], &self.entries[entry]);
+            patterns.filter(|&entry| first.is_some_and(|first| is_fellow(first, entry))).collect()
+        })
+    }
+
+    fn follow_by_name(&self, source: &TableName) -> Vec<Followed> {
+        let follow = |entry: usize| {
+            let mapping = &self.entries[entry].mapping;
+            let target = mapping.target_of(source)?;
+            let goes_there = |rival: &TableName| {
+                let mut entries = self.entries_of(rival).into_iter();
+                entries.any(|entry| self.entries[entry].mapping.target_of(rival).as_ref() == Some(&target))
+            };
+            let merged = mapping.merges()
+                || self.origins(&target).any(|rival| rival != *source && goes_there(&rival))
+                || self.is_merged_into(&target);
+            Some(Followed { entry, target, merged })
+        };
+        self.entries_of(source).into_iter().filter_map(follow).collect()
+    }
+
+    fn is_merged_into(&self, target: &TableName) -> bool {
+        let skipped = self.skipped();
+        self.patterns.iter().any(|&entry| self.entries[entry].mapping.merges_into(target, &skipped))
+    }
+
+    /// Every table that an entry which does not merge might send to `target`.
     fn origins(&self, target: &TableName) -> impl Iterator<Item = TableName> {
-        let entries = self.by_target.get(target).into_iter().chain(&self.patterns);
+        let entries = self.by_target.get(target).into_iter().flatten().chain(&self.patterns);
         entries.filter_map(|&entry| self.entries[entry].mapping.source_of(target))
     }
 
@@ -145,4 +199,8 @@ impl Tables {
         let mut withheld = with_plugins.filter_map(|entry| entry.exact.as_ref()).chain(&self.skipped_names);
         withheld.any(|table| helper.may_abbreviate(table))
     }
+}
+
+fn have_same_source(one: &Entry, other: &Entry) -> bool {
+    one.mapping.has_same_source(&other.mapping, one.from == other.from)
 }

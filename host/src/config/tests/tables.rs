@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use super::*;
 use crate::change::TableName;
-use crate::config::{FollowedDatabase, Tables};
+use crate::config::{Followed, FollowedDatabase, Tables};
 
 const MASK: &str = "plugins = [{ use = 'mask' }]";
 
@@ -16,16 +16,17 @@ fn name(text: &str) -> TableName {
     TableName::new(database, table)
 }
 
-/// Each case is `source`, which is not followed, or `source entry target`.
+/// Each case is `source`, then `entry target` for each entry that it follows. A `+` marks a merged target.
 #[track_caller]
 fn assert_follows(tables: &Tables, cases: &[&str]) {
     for case in cases {
-        let words: Vec<_> = case.split(' ').collect();
-        let followed = tables.follow(&name(words[0])).map(|followed| (followed.entry, followed.target));
-        assert_eq!(followed, words.get(1).map(|entry| (entry.parse().unwrap(), name(words[2]))), "{case}");
-        if let Some((_, target)) = followed {
-            assert_eq!(tables.source_of(&target), Some(name(words[0])), "{case}");
+        let source = case.split(' ').next().unwrap();
+        let mut shown = source.to_owned();
+        for Followed { entry, target, merged } in tables.fan_out(&name(source)) {
+            shown += &format!(" {entry} {}{}.{}", if merged { "+" } else { "" }, target.database, target.table);
+            assert!(merged || tables.named_sources(&target) == [name(source)], "{case}");
         }
+        assert_eq!(shown, *case);
     }
 }
 
@@ -35,7 +36,7 @@ fn skip_beats_exact_names_which_beat_the_first_pattern() {
     let tables = tables(&entries, &["*.tmp*", "a.old"]).unwrap();
     assert_follows(&tables, &["a.log_é 0 a.log_é", "a.log_10 1 a.log_10", "a.log_1 2 a.log_1", "a.tmp1", "a.old"]);
     assert_follows(&tables, &["mysql.user", "sys.t", "lontra.owner", "mysql.db 3 mysql.db", "a.Old 1 a.Old"]);
-    assert_eq!(tables.source_of(&name("a.old")), None);
+    assert!(!tables.writes(&name("a.old")));
 }
 
 #[test]
@@ -54,7 +55,7 @@ fn to_keeps_renames_and_maps_by_index() {
     assert_eq!(tables.follow(&TableName::new("odd.db", "a`*")).unwrap().target, name("e.x.y"));
     assert_eq!(tables.entries()[3].exact, Some(name("b.x")));
     for stranger in ["a.t", "d_10.p120", "d_10.p00", "logs.x", "all.x"] {
-        assert_eq!(tables.source_of(&name(stranger)), None);
+        assert!(!tables.writes(&name(stranger)));
     }
 }
 
@@ -103,7 +104,7 @@ fn a_database_is_followed_if_any_of_its_tables_could_be() {
     ];
     let tables = tables(&entries, &["mine.*"]).unwrap();
     for (source, target, whole) in [("a", "b", true), ("c", "c", false), ("s_3", "d_4", false), ("r1", "r1", false)] {
-        assert_eq!(tables.database(source), Some(FollowedDatabase { target: target.into(), whole }));
+        assert_eq!(tables.database(source), Some(FollowedDatabase { target: target.into(), whole, merged: false }));
     }
     for source in ["b", "s_4", "rx", "mysql", "mine"] {
         assert_eq!(tables.database(source), None, "{source}");
@@ -111,21 +112,55 @@ fn a_database_is_followed_if_any_of_its_tables_could_be() {
 }
 
 #[test]
-fn two_tables_never_share_a_target() {
-    let renamed_beside_a_pattern = ["from = 'a.*'", "from = 'a.x', to = 'a.y'"];
-    for entries in [
-        &["from = 'a.*', to = 'b.t'"][..],
-        &["from = 'a_[0-3].t', to = 'b.t'"],
-        &["from = 'a.t[0-3]', to = 'a.u[0-1]'"],
-        &["from = '*.*', to = 'b.*'"],
-        &[r"from_regex = '[ab]\.t', to = 'c.*'"],
-        &["from = 'a.t', to = 'c.t'", "from = 'b.t', to = 'c.t'"],
-        &["from = 'a.*', to = 'c.*'", "from = 'b.*', to = 'c.*'"],
-        &["from = 'a.*', to = 'b.*'", r"from_regex = 'b\.t.'"],
-        &["from = 'a.t[0-5]', to = 'c.*'", "from = 'b.t[5-9]', to = 'c.*'"],
-        &renamed_beside_a_pattern,
+fn a_wildcard_without_a_partner_merges() {
+    for (entry, case) in [
+        ("from = 'a.*', to = 'b.t'", "a.x 0 +b.t"),
+        ("from = 'a_[0-3].t_[00-15]', to = 'b.t'", "a_3.t_07 0 +b.t"),
+        ("from = 'a_[0-3].*', to = 'a.*'", "a_2.x 0 +a.x"),
+        ("from = 'a_[0-3].t_*_*', to = '*.t'", "a_2.t_x_y 0 +a_2.t"),
+        ("from = 'a_[0-3].t_[4-7]', to = 'a.u[0-3]'", "a_2.t_5 0 +a.u1"),
+        ("from = 'a_[0-3].t_*', to = 'a.u[1-4]'", "a_2.t_5 0 +a.u3"),
+        (r"from_regex = '[ab]\.t', to = 'c.*'", "b.t 0 +c.t"),
+        (r"from_regex = 'a\.t\d+', to = 'c.t'", "a.t12 0 +c.t"),
     ] {
-        assert_refused(tables(entries, &[]), "merging several tables into one is not supported");
+        let tables = tables(&[entry], &[]).unwrap();
+        assert_follows(&tables, &[case]);
+        assert!(tables.writes(&name(case.split_once('+').unwrap().1)) && !tables.writes(&name("z.z")), "{case}");
+    }
+    let shards = tables(&[r"from_regex = 'a_\d\.t.', to = 'a.*'", "from = 'a.u'", "from = 'a.t1'"], &["*.t2"]).unwrap();
+    assert_follows(&shards, &["a.u 1 a.u", "a.t1 2 +a.t1", "a_1.t2", "a_1._t1_gho 0 +a._t1_gho", "a_1._t1_ghc"]);
+    assert!(!shards.writes(&name("a.t2")));
+    assert!(shards.database("a").unwrap().merged && shards.database("a_1").unwrap().merged);
+}
+
+#[test]
+fn entries_with_the_same_source_fan_out() {
+    let entries = [
+        "from = 'a.*'",
+        "from = 'a.t', to = 'b.u', override = true",
+        "from = 'a.*', to = 'c.*', MASK",
+        "from = '`a`.t', to = 'd.*', MASK",
+        "from = '*.*', to = 'all.rows'",
+    ];
+    assert_refused(tables(&["from = 'a.t'", entries[0], entries[2]], &[]), "away from the plugins");
+    let tables = tables(&entries, &["a.old"]).unwrap();
+    assert_follows(&tables, &["a.x 0 a.x 2 c.x", "a.t 1 b.u 3 d.t", "a.old", "e.x 4 +all.rows"]);
+    assert_follows(&tables, &["a._t_gho 1 b._u_gho 3 d._t_gho", "a._x_ghc 0 a._x_ghc"]);
+    let databases: Vec<_> = tables.fan_out_database("a").into_iter().map(|to| (to.target, to.whole)).collect();
+    assert_eq!(databases, [("a".into(), true), ("c".into(), true), ("b".into(), false), ("d".into(), false)]);
+}
+
+#[test]
+fn a_target_that_two_entries_could_write_is_merged() {
+    let renamed_beside_a_pattern = ["from = 'a.*'", "from = 'a.x', to = 'a.y'"];
+    for (entries, cases) in [
+        (["from = 'a.t', to = 'c.t'", "from = 'b.t', to = 'c.t'"], ["a.t 0 +c.t", "b.t 1 +c.t"]),
+        (["from = 'a.*', to = 'c.*'", "from = 'b.*', to = 'c.*'"], ["a.t 0 +c.t", "b.u 1 +c.u"]),
+        (["from = 'a.*', to = 'b.*'", r"from_regex = 'b\.t.'"], ["a.t1 0 +b.t1", "a.t 0 b.t"]),
+        (["from = 'a.t[0-5]', to = 'c.*'", "from = 'b.t[5-9]', to = 'c.*'"], ["a.t5 0 +c.t5", "a.t4 0 c.t4"]),
+        (renamed_beside_a_pattern, ["a.x 1 +a.y", "a.z 0 a.z"]),
+    ] {
+        assert_follows(&tables(&entries, &[]).unwrap(), &cases);
     }
     assert_follows(&tables(&renamed_beside_a_pattern, &["a.y"]).unwrap(), &["a.x 1 a.y"]);
     let halves = tables(&["from = 'a.t[0-4]', to = 'c.*'", "from = 'b.t[5-9]', to = 'c.*'"], &[]).unwrap();
@@ -170,7 +205,7 @@ fn bad_entries_are_refused() {
         (&["from = 'a.b', from_regex = 'a.b'"], "both"),
         (&["from = 'a.t'", "from = '`a`.t'"], "listed twice"),
         (&["from = 'a.*'", "from = 'a.*'"], "listed twice"),
-        (&["from = 'a.*'", "from = 'a.*', to = 'b.*'"], "fan-out"),
+        (&["from = 'a.t[0-3]', to = 'a.u[0-1]'"], "do not pair"),
     ] {
         assert_refused(tables(entries, &[]), expected);
     }
