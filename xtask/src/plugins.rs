@@ -1,5 +1,7 @@
-//! Builds the standard plugins into `host/assets/`, which is committed so that `cargo install` needs no WASM toolchain.
+//! Fills `host/assets/`, which is committed so that `cargo install` needs no WASM toolchain: the standard plugins,
+//! built, and copies of the WIT and the SDKs.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -7,36 +9,89 @@ use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 use testbed::{cache_dir, repo_root, tools};
 
-use crate::cargo::show;
+use crate::cargo::{show, target_dir};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 const STANDARD: [&str; 1] = ["mask"];
+const BUILT: &str = "host/assets/plugins";
 const STAMP: &str = "host/assets/stamp";
+/// Each folder that is copied, and where to.
+const COPIED: [(&str, &str); 2] = [("wit", "host/assets/wit"), ("plugin-sdk", "host/assets/sdk")];
+const BUILD_OUTPUT: [&str; 3] = ["target", "node_modules", "__pycache__"];
+
+type Files = BTreeMap<PathBuf, Vec<u8>>;
 
 pub fn build() -> Result<()> {
-    let (root, built) = (repo_root(), compile()?);
-    for folder in ["host/assets/plugins", "host/assets/wit"].map(|folder| root.join(folder)) {
-        fs::create_dir_all(&folder)?;
-        files_in(&folder)?.iter().try_for_each(fs::remove_file)?;
+    let root = repo_root();
+    for (from, to) in COPIED {
+        replace(&root.join(to), &copies_of(&root.join(from))?)?;
     }
-    for file in files_in(&root.join("wit"))? {
-        fs::copy(&file, root.join("host/assets").join(file.strip_prefix(&root)?))?;
+    if stamp_holds() {
+        return Ok(());
     }
+    let (built, mut plugins) = (compile()?, Files::new());
     for name in STANDARD {
-        let code = fs::read(built.join(format!("{name}.wasm")))?;
+        // Cargo writes `_` for `-`.
+        let code = fs::read(built.join(format!("{}.wasm", name.replace('-', "_"))))?;
         for (folder, _) in local_folders() {
             let leaks = String::from_utf8_lossy(&code).contains(&format!("{}/", folder.display()));
             ensure!(!leaks, "the built `{name}` holds the path {}", folder.display());
         }
-        fs::write(root.join(format!("host/assets/plugins/{name}.wasm")), code)?;
+        plugins.insert(format!("{name}.wasm").into(), code);
     }
+    replace(&root.join(BUILT), &plugins)?;
     Ok(fs::write(root.join(STAMP), stamp()?)?)
 }
 
-/// Compares hashes rather than builds, since another compiler gives other bytes.
 pub fn check() -> Result<()> {
-    let recorded = fs::read_to_string(repo_root().join(STAMP)).with_context(|| format!("cannot read {STAMP}"))?;
-    ensure!(recorded == stamp()?, "host/assets does not match its sources: run `cargo xtask plugins` and commit it");
+    const FIX: &str = "does not match its sources: run `cargo xtask plugins` and commit it";
+    let root = repo_root();
+    for (from, to) in COPIED {
+        ensure!(read_all(&root.join(to))? == copies_of(&root.join(from))?, "{to} {FIX}");
+    }
+    ensure!(stamp_holds(), "{BUILT} {FIX}");
+    Ok(())
+}
+
+/// `cargo package` drops a folder that holds a `Cargo.toml`, so each becomes `Cargo.toml.in`.
+fn copies_of(folder: &Path) -> Result<Files> {
+    let copy = |(path, content): (PathBuf, Vec<u8>)| match path.ends_with("Cargo.toml") {
+        true => Ok((path.with_extension("toml.in"), standalone(str::from_utf8(&content)?)?.into_bytes())),
+        false => Ok((path, content)),
+    };
+    read_all(folder)?.into_iter().map(copy).collect()
+}
+
+/// A manifest with what it inherits from our workspace written out.
+fn standalone(manifest: &str) -> Result<String> {
+    let workspace = fs::read_to_string(repo_root().join("Cargo.toml"))?;
+    let mut written = String::new();
+    for line in manifest.replace("[lints]\nworkspace = true\n\n", "").lines() {
+        written += match line.strip_suffix(".workspace = true") {
+            Some(key) => workspace
+                .lines()
+                .find(|line| line.starts_with(&format!("{key} = ")))
+                .with_context(|| format!("the workspace has no `{key}`"))?,
+            None => line,
+        };
+        written.push('\n');
+    }
+    Ok(written)
+}
+
+fn replace(folder: &Path, files: &Files) -> Result<()> {
+    if folder.exists() {
+        // Untouched files spare the host a rebuild.
+        if read_all(folder)? == *files {
+            return Ok(());
+        }
+        fs::remove_dir_all(folder)?;
+    }
+    for (path, content) in files {
+        let path = folder.join(path);
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        fs::write(path, content)?;
+    }
     Ok(())
 }
 
@@ -46,7 +101,7 @@ pub fn build_test_guests() -> Result<PathBuf> {
 }
 
 fn compile() -> Result<PathBuf> {
-    let target_dir = cache_dir().join("plugins-target");
+    let target_dir = target_dir()?.join("plugins");
     let remaps = local_folders().map(|(folder, name)| format!("--remap-path-prefix={}={name}", folder.display()));
     let mut cargo = tools::wasm_cargo()?;
     cargo.args(["build", "--release", "--locked", "--workspace", "--lib", "--examples", "--target", TARGET]);
@@ -68,37 +123,48 @@ fn local_folders() -> impl Iterator<Item = (PathBuf, &'static str)> {
     folders.into_iter().filter_map(|(folder, name)| Some((folder.filter(|folder| folder.parent().is_some())?, name)))
 }
 
+/// Compares hashes rather than builds, since another compiler gives other bytes.
+fn stamp_holds() -> bool {
+    stamp().is_ok_and(|stamp| fs::read_to_string(repo_root().join(STAMP)).is_ok_and(|recorded| recorded == stamp))
+}
+
 fn stamp() -> Result<String> {
     let shared =
         ["wit", "plugin-sdk/rust/Cargo.toml", "plugin-sdk/rust/src", "plugins/Cargo.toml", "plugins/Cargo.lock"];
     let sources = shared.map(String::from).into_iter().chain(STANDARD.map(|name| format!("plugins/{name}")));
-    let assets = ["host/assets/plugins", "host/assets/wit"].map(String::from);
-    Ok(format!("sources {}\nassets {}\n", hash(sources)?, hash(assets)?))
+    Ok(format!("sources {}\nassets {}\n", hash(sources)?, hash([BUILT.to_owned()])?))
 }
 
 fn hash(paths: impl IntoIterator<Item = String>) -> Result<String> {
-    let (root, mut hash) = (repo_root(), Sha256::new());
+    let mut hash = Sha256::new();
     for path in paths {
-        for file in files_in(&root.join(path))? {
-            hash.update(Sha256::digest(file.strip_prefix(&root)?.as_os_str().as_encoded_bytes()));
-            hash.update(Sha256::digest(fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?));
+        for (file, content) in read_all(&repo_root().join(&path))? {
+            hash.update(Sha256::digest(Path::new(&path).join(&file).as_os_str().as_encoded_bytes()));
+            // The WIT's comments do not reach a built plugin.
+            let is_wit = file.extension().is_some_and(|extension| extension == "wit");
+            let lines = content.split_inclusive(|&byte| byte == b'\n');
+            lines.filter(|line| !(is_wit && line.trim_ascii().starts_with(b"//"))).for_each(|line| hash.update(line));
         }
     }
     Ok(format!("{:x}", hash.finalize()))
 }
 
-/// In a fixed order, and without the hidden files that editors and file managers leave.
-fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let mut files = Vec::new();
-    for entry in fs::read_dir(path)? {
-        let entry = entry?;
-        if !entry.file_name().as_encoded_bytes().starts_with(b".") {
-            files.extend(files_in(&entry.path())?);
+/// By their paths below `top`, through links, without build output and the hidden files that editors leave.
+fn read_all(top: &Path) -> Result<Files> {
+    let (mut files, mut pending) = (Files::new(), vec![top.to_owned()]);
+    while let Some(path) = pending.pop() {
+        if !path.is_dir() {
+            let content = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            files.insert(path.strip_prefix(top)?.to_owned(), content);
+            continue;
+        }
+        for entry in fs::read_dir(path)? {
+            let entry = entry?;
+            let name = entry.file_name();
+            if !name.as_encoded_bytes().starts_with(b".") && !BUILD_OUTPUT.iter().any(|output| name == *output) {
+                pending.push(entry.path());
+            }
         }
     }
-    files.sort();
     Ok(files)
 }
