@@ -147,3 +147,27 @@ fn a_copied_table_whose_labels_the_source_cannot_print_waits_for_the_operator() 
     scenario.wait_for_state("running")?;
     scenario.ends_equal(daemon)
 }
+
+#[test]
+fn definitions_stored_without_collations_and_keys_get_them_unless_ddl_lies_ahead() -> Result<()> {
+    let table = "(id INT PRIMARY KEY, v CHAR(2) COLLATE latin1_german1_ci)";
+    let scenario = Scenario::shared(&format!("CREATE TABLE still {table}; CREATE TABLE altered {table}"))?;
+    scenario.catch_up()?;
+    // Under other names the fields are as good as absent, as the first release left them.
+    scenario.on_target(
+        "UPDATE lontra.definitions SET revision = REPLACE(REPLACE(revision, 'collation', 'collatioX'), 'primary_key', 'primary_keX')
+         WHERE pipeline = '{db}' AND tbl <> ''",
+    )?;
+    scenario.on_source("INSERT INTO altered VALUES (1, 'a'); ALTER TABLE altered DROP PRIMARY KEY")?;
+    let complete = || {
+        scenario.target_column(
+            "SELECT tbl FROM lontra.definitions WHERE pipeline = '{db}' AND revision LIKE '%primary_key%'
+             AND revision LIKE '%collation_latin1_german1_ci%' ORDER BY tbl",
+        )
+    };
+    scenario.catch_up()?;
+    assert_eq!(complete()?, ["still"]);
+    scenario.catches_up_exactly()?;
+    assert_eq!(complete()?, ["altered", "still"]);
+    Ok(())
+}

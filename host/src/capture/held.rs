@@ -128,12 +128,7 @@ mod tests {
 
     #[test]
     fn a_rollback_reaches_into_spilled_pages() {
-        let table = Arc::new(Table {
-            name: TableName::new("d", "t"),
-            columns: Vec::new(),
-            charset: String::new(),
-            hidden_columns: 0,
-        });
+        let table = Arc::new(Table { name: TableName::new("d", "t"), ..Table::default() });
         let mut held = Held::default();
         let push = |held: &mut Held, byte: u8| {
             let after = [Cell::Value(Encoded { encoding: Encoding::Text, bytes: &[byte] })].into_iter().collect();

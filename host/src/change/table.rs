@@ -1,4 +1,4 @@
-//! Table definitions, as far as rows need them. Keys come from the target.
+//! Table definitions, as far as rows and plugins need them. The keys that writes use come from the target.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Value;
 use crate::error::{Error, Result, printable};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TableName {
     pub database: String,
     pub table: String,
@@ -28,7 +28,7 @@ impl fmt::Display for TableName {
 }
 
 /// One version of a table. DDL makes a new one, so an `Arc<Table>` identifies a version.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Table {
     pub name: TableName,
     /// In the order of the row image.
@@ -37,6 +37,12 @@ pub struct Table {
     pub charset: String,
     /// At most this many columns of the server's own, such as those behind functional indexes, end a row image.
     pub hidden_columns: usize,
+    /// The collation that a new text column takes, if it is known.
+    #[serde(default)]
+    pub collation: Option<String>,
+    /// Indexes in `columns`, in the key's order. Empty if it has none, and `None` if that is not known.
+    #[serde(default)]
+    pub primary_key: Option<Vec<usize>>,
 }
 
 impl Table {
@@ -52,9 +58,16 @@ pub struct Column {
     pub kind: ColumnType,
     /// The server computes it, so it is never written.
     pub generated: bool,
+    /// Of text, an ENUM or a SET, if it is known. `utf8_…` is spelled `utf8mb3_…`.
+    #[serde(default)]
+    pub collation: Option<String>,
 }
 
 impl Column {
+    pub fn new(name: impl Into<String>, kind: ColumnType) -> Self {
+        Self { name: name.into(), kind, generated: false, collation: None }
+    }
+
     pub fn is_named(&self, name: &str) -> bool {
         self.name.chars().flat_map(char::to_lowercase).eq(name.chars().flat_map(char::to_lowercase))
     }
@@ -110,6 +123,10 @@ pub enum ColumnType {
 }
 
 impl ColumnType {
+    pub fn is_collated(&self) -> bool {
+        matches!(self, ColumnType::Text { .. } | ColumnType::Enum { .. } | ColumnType::Set { .. })
+    }
+
     pub fn labels(&self) -> Option<&[String]> {
         match self {
             ColumnType::Enum { labels } | ColumnType::Set { labels } => Some(labels),

@@ -148,6 +148,8 @@ impl Selection<'_> {
                 columns: Vec::new(),
                 charset: charset_of(&text(&row, "TABLE_COLLATION")),
                 hidden_columns: 0,
+                collation: Some(schema::canonical(&text(&row, "TABLE_COLLATION"))),
+                primary_key: Some(Vec::new()),
             };
             let transactional =
                 !NOT_TRANSACTIONAL.iter().any(|engine| engine.eq_ignore_ascii_case(&text(&row, "ENGINE")));
@@ -195,6 +197,7 @@ impl Selection<'_> {
             name: text(row, "COLUMN_NAME"),
             kind: kind.map_err(|error| error.about(&described.table.name))?,
             generated: extra.contains("VIRTUAL GENERATED") || extra.contains("STORED GENERATED"),
+            collation: collation.as_deref().filter(|name| *name != "binary").map(schema::canonical),
         });
         let nullable = text(row, "IS_NULLABLE") == "YES";
         let (stored, self_updating) = (extra.contains("STORED GENERATED"), extra.contains("ON UPDATE"));
@@ -220,8 +223,12 @@ impl Selection<'_> {
         if text(row, "NON_UNIQUE") != "0" {
             return;
         }
-        let part = IndexPart { column, prefix: !text(row, "SUB_PART").is_empty() };
         let name = text(row, "INDEX_NAME");
+        if name == "PRIMARY" {
+            let index = column.as_deref().and_then(|column| described.table.column_index(column));
+            described.table.primary_key.get_or_insert_default().extend(index);
+        }
+        let part = IndexPart { column, prefix: !text(row, "SUB_PART").is_empty() };
         match described.unique_indexes.iter_mut().find(|index| index.name == name) {
             Some(index) => index.parts.push(part),
             None => {

@@ -77,6 +77,9 @@ pub async fn survey(source: &mut Source, target: &mut Inspector, tables: &Tables
     let new_tables =
         describe(source, target, on_target.keys().filter(unknown).map(|name| (name, &on_target[name])).collect())
             .await?;
+    // An earlier version stored no collations and no primary keys.
+    let incomplete = history.tables().filter(|table| is_incomplete(table) && tables.follow(&table.name).is_some());
+    let completed = catalog::describe(&mut source.session, incomplete.map(|table| &table.name)).await?;
     let mut new_databases = databases(source, target, tables).await?;
     let unlike = unlike_cascades(source, target, tables, &on_target).await?;
     source.check_logs(new_databases.keys(), tables).await.map_err(|error| source.blame(error))?;
@@ -84,6 +87,7 @@ pub async fn survey(source: &mut Source, target: &mut Inspector, tables: &Tables
     source.read_head().await?;
 
     let reads_ahead = !new_tables.is_empty()
+        || !completed.is_empty()
         || !unlike.is_empty()
         || new_databases.values().any(|sides| !sides.identical && sides.target.is_some());
     let ahead = if reads_ahead {
@@ -97,6 +101,10 @@ pub async fn survey(source: &mut Source, target: &mut Inspector, tables: &Tables
         return Err(error.clone());
     }
 
+    for (name, now) in completed.into_iter().filter(|(name, _)| !ahead.tables.contains(name)) {
+        let complete = history.table(&name).and_then(|known| complete(known, now.table));
+        revisions.extend(complete.map(|table| Revision::Table(name, Some(Arc::new(table)))));
+    }
     let mut shapeless = Vec::new();
     for (name, sides) in new_tables {
         let touched = ahead.tables.contains(&name);
@@ -118,6 +126,21 @@ pub async fn survey(source: &mut Source, target: &mut Inspector, tables: &Tables
     let missing =
         on_source.into_iter().filter(|name| tables.follow(name).is_some() && !on_target.contains_key(name)).collect();
     Ok(Survey { source_keys, revisions, missing, shapeless })
+}
+
+fn is_incomplete(table: &Table) -> bool {
+    let lacks_collation =
+        |column: &Column| matches!(column.kind, ColumnType::Text { .. }) && column.collation.is_none();
+    table.primary_key.is_none() || table.collation.is_none() || table.columns.iter().any(lacks_collation)
+}
+
+/// The history may know labels that the catalog cannot print, so its types stay.
+fn complete(known: &Table, now: Table) -> Option<Table> {
+    same_shape(Some(known), Some(&now)).then(|| {
+        let columns = known.columns.iter().zip(now.columns);
+        let columns = columns.map(|(known, now)| Column { collation: now.collation, ..known.clone() }).collect();
+        Table { columns, collation: now.collation, primary_key: now.primary_key, ..known.clone() }
+    })
 }
 
 /// DDL passes a table by while it is out of the config, so its definition must be read again if it returns.

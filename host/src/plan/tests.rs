@@ -173,9 +173,8 @@ fn bound(early: bool) -> (Vec<Arc<Table>>, Bindings) {
             COLLATED => ColumnType::Text { charset: "latin1".into() },
             _ => ColumnType::Int { bytes: 1, unsigned: true },
         };
-        let columns =
-            (0..3).map(|column| Column { name: column.to_string(), kind: kind.clone(), generated: false }).collect();
-        let table = Arc::new(Table { name: name(index), columns, charset: "latin1".into(), hidden_columns: 0 });
+        let columns = (0..3).map(|column| Column::new(column.to_string(), kind.clone())).collect();
+        let table = Arc::new(Table { name: name(index), columns, charset: "latin1".into(), ..Table::default() });
         let unique = |column: usize| {
             let parts = vec![IndexPart { column: Some(column.to_string()), prefix: false }];
             UniqueIndex { name: column.to_string(), primary: column == 0, visible: true, parts }

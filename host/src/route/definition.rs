@@ -75,7 +75,7 @@ pub fn write_column(table: &mut Table, written: &wit::WrittenColumn) -> usize {
     };
     match table.columns.get_mut(index) {
         Some(column) => (column.kind, column.generated) = (kind, false),
-        None => table.columns.push(Column { name: written.name.clone(), kind, generated: false }),
+        None => table.columns.push(Column::new(&written.name, kind)),
     }
     index
 }

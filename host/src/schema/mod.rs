@@ -15,7 +15,7 @@ mod tests;
 pub use apply::Outcome;
 pub use history::{DatabaseDefaults, History, Revision};
 pub use mapping::{Followed, FollowedDatabase, Mapping};
-pub use parse::{Kind, Parsed, classify, column_type};
+pub use parse::{Kind, Parsed, canonical, classify, column_type};
 
 /// MySQL's own limit, which also bounds the work that one statement can cause.
 const MAX_COLUMNS: usize = 4096;

@@ -41,9 +41,9 @@ fn definitions() -> Vec<Revision> {
         Vector,
         Packed { name: "uuid".into() },
     ];
-    let column = |(nth, kind)| Column { name: format!("c{nth}"), kind, generated: nth == 1 };
+    let column = |(nth, kind)| Column { generated: nth == 1, ..Column::new(format!("c{nth}"), kind) };
     let (name, columns) = (TableName::new("shop", "orders"), kinds.into_iter().enumerate().map(column).collect());
-    let table = Table { name: name.clone(), columns, charset: "utf8mb4".into(), hidden_columns: 1 };
+    let table = Table { name: name.clone(), columns, charset: "utf8mb4".into(), hidden_columns: 1, ..Table::default() };
     let defaults = DatabaseDefaults { charset: "utf8mb4".into(), collation: Some("utf8mb4_bin".into()) };
     vec![Revision::Table(name, Some(Arc::new(table))), Revision::Database("shop".into(), Some(defaults))]
 }

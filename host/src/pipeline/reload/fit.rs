@@ -90,7 +90,7 @@ mod tests {
             (ColumnType::Enum { labels: vec!["red".into()] }, "RED", "blue"),
         ] {
             let target = BoundColumn {
-                column: Column { name: "c".into(), kind, generated: false },
+                column: Column::new("c", kind),
                 detail: ColumnDetail { length: Some(3), ..ColumnDetail::default() },
                 by_label: false,
             };

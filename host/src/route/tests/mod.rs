@@ -82,10 +82,9 @@ fn text_in(charset: &str) -> ColumnType {
 }
 
 fn table(database: &str, columns: &[(&str, ColumnType)]) -> Arc<Table> {
-    let columns =
-        columns.iter().map(|(name, kind)| Column { name: (*name).into(), kind: kind.clone(), generated: false });
+    let columns = columns.iter().map(|(name, kind)| Column::new(*name, kind.clone()));
     let name = TableName::new(database, "members");
-    Arc::new(Table { name, columns: columns.collect(), charset: "utf8mb4".into(), hidden_columns: 0 })
+    Arc::new(Table { name, columns: columns.collect(), charset: "utf8mb4".into(), ..Table::default() })
 }
 
 fn members() -> Arc<Table> {

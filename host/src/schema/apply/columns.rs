@@ -6,6 +6,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::collation::{Alphabet, Collations};
 use crate::change::{Column, ColumnType, ServerKind, Table};
 use crate::error::{Error, Result, printable};
 use crate::schema::MAX_COLUMNS;
@@ -29,54 +30,60 @@ fn key(name: &str) -> String {
     name.chars().flat_map(char::to_lowercase).collect()
 }
 
-/// `charset` is the table's default from now on.
+/// A column of the new table.
+struct Slot {
+    key: String,
+    column: Column,
+    /// Its index in the old table.
+    origin: Option<usize>,
+}
+
+/// `default` is the table's from now on.
 pub fn reshape(
     old: &Table,
     layout: &Layout,
-    charset: &str,
-    convert_to: Option<&str>,
-    server: ServerKind,
+    default: Alphabet,
+    converted: Option<&Alphabet>,
+    collations: &Collations,
 ) -> Result<Reshaped> {
-    let define = |spec: &ColumnSpec| Column {
-        name: spec.name.clone(),
-        kind: spec.kind.resolve(charset, convert_to),
-        generated: spec.generated,
+    let server = collations.server;
+    let define = |spec: &ColumnSpec| {
+        let kind = spec.kind.resolve(&default.charset, converted.map(|to| to.charset.as_str()));
+        let collation = collations.of_column(&spec.kind, &kind, &default, converted);
+        Column { name: spec.name.clone(), kind, generated: spec.generated, collation }
     };
     let Sorted { fates, placements } = sort(old, &layout.edits, server)?;
 
     let mut renamed = None;
     let mut columns = Vec::with_capacity(old.columns.len());
-    for (was, fate) in old.columns.iter().zip(fates) {
+    for (index, (was, fate)) in old.columns.iter().zip(fates).enumerate() {
         let column = match fate {
             Some(ColumnEdit::Drop { .. }) => continue,
             Some(ColumnEdit::Change { column, .. }) => define(column),
             Some(ColumnEdit::Rename { new, .. }) => {
-                Column { name: new.clone(), ..convert(was, &old.charset, convert_to) }
+                Column { name: new.clone(), ..convert(was, &old.charset, converted) }
             }
-            _ => convert(was, &old.charset, convert_to),
+            _ => convert(was, &old.charset, converted),
         };
         if !was.is_named(&column.name) {
             renamed.get_or_insert_with(|| was.name.clone());
         }
-        columns.push((key(&column.name), column));
+        columns.push(Slot { key: key(&column.name), column, origin: Some(index) });
     }
 
     for Placement { spec, is_new } in placements {
-        let own = key(&spec.name);
-        if !is_new {
-            columns.remove(position(&columns, &spec.name)?);
-        }
+        let origin = if is_new { None } else { columns.remove(position(&columns, &spec.name)?).origin };
         let at = match &spec.place {
             None => columns.len(),
             Some(Place::First) => 0,
             Some(Place::After(name)) => position(&columns, name)? + 1,
         };
-        columns.insert(at, (own, define(spec)));
+        columns.insert(at, Slot { key: key(&spec.name), column: define(spec), origin });
     }
 
     keep_generated_key_first(old, &mut columns, server)?;
 
-    let names: HashSet<&str> = columns.iter().map(|(key, _)| key.as_str()).collect();
+    let names: HashSet<&str> = columns.iter().map(|slot| slot.key.as_str()).collect();
     if names.len() != columns.len() || !(1..=MAX_COLUMNS).contains(&columns.len()) {
         return Err(mismatch("leaves columns that no table can have"));
     }
@@ -85,11 +92,32 @@ pub fn reshape(
         && old.columns.iter().all(|column| names.contains(key(&column.name).as_str()));
     let table = Table {
         name: old.name.clone(),
-        columns: columns.into_iter().map(|(_, column)| column).collect(),
-        charset: charset.to_owned(),
+        primary_key: primary_key(old, layout, &columns),
+        columns: columns.into_iter().map(|slot| slot.column).collect(),
+        charset: default.charset,
+        collation: default.collation,
         hidden_columns: hidden_columns(old, layout, server),
     };
     Ok(Reshaped { table, renamed, reuses_names })
+}
+
+fn primary_key(old: &Table, layout: &Layout, columns: &[Slot]) -> Option<Vec<usize>> {
+    // A key passes to a new column that takes the name of a dropped one.
+    let heir = |&part: &usize| {
+        let name = key(&old.columns.get(part)?.name);
+        columns.iter().position(|slot| slot.origin.map_or(slot.key == name, |origin| origin == part))
+    };
+    let kept: Option<Vec<usize>> = match &old.primary_key {
+        _ if layout.drops_primary_key => Some(Vec::new()),
+        parts => parts.as_ref().map(|parts| parts.iter().filter_map(heir).collect()),
+    };
+    match &layout.primary_key {
+        // MariaDB has ADD PRIMARY KEY IF NOT EXISTS.
+        Some(names) if kept.as_ref().is_none_or(Vec::is_empty) => {
+            names.iter().map(|name| position(columns, name).ok()).collect()
+        }
+        _ => kept,
+    }
 }
 
 struct Sorted<'a> {
@@ -155,21 +183,21 @@ fn sort<'a>(table: &Table, edits: &'a [ColumnEdit], server: ServerKind) -> Resul
 
 /// MySQL keeps a generated primary key in front of any FIRST, for as long as it is invisible. That is taken
 /// for granted where a wrong guess would show in the types of the next table map.
-fn keep_generated_key_first(old: &Table, columns: &mut [(String, Column)], server: ServerKind) -> Result<()> {
+fn keep_generated_key_first(old: &Table, columns: &mut [Slot], server: ServerKind) -> Result<()> {
     let is_key =
         |column: &Column| column.is_named("my_row_id") && column.kind == ColumnType::Int { bytes: 8, unsigned: true };
     let had_key = !server.mariadb && server.version >= 80030 && old.columns.first().is_some_and(is_key);
-    let Some(at @ 1..) = columns.iter().position(|(_, column)| had_key && is_key(column)) else { return Ok(()) };
-    if columns[..at].iter().all(|(_, column)| matches!(column.kind, ColumnType::Int { bytes: 8, .. })) {
+    let Some(at @ 1..) = columns.iter().position(|slot| had_key && is_key(&slot.column)) else { return Ok(()) };
+    if columns[..at].iter().all(|slot| matches!(slot.column.kind, ColumnType::Int { bytes: 8, .. })) {
         return Err(unreadable("whether FIRST comes before `my_row_id` depends on that column's visibility"));
     }
     columns[..=at].rotate_right(1);
     Ok(())
 }
 
-fn position(columns: &[(String, Column)], name: &str) -> Result<usize> {
+fn position(columns: &[Slot], name: &str) -> Result<usize> {
     let wanted = key(name);
-    columns.iter().position(|(key, _)| *key == wanted).ok_or_else(|| missing(name))
+    columns.iter().position(|slot| slot.key == wanted).ok_or_else(|| missing(name))
 }
 
 /// A server reads the bytes of a label in the new character set, without converting them.
@@ -181,7 +209,8 @@ fn reread(labels: &[String], from: &str, to: &str) -> Vec<String> {
     labels.iter().map(|label| if survives(label) { label } else { ColumnType::UNKNOWN_LABEL }.to_owned()).collect()
 }
 
-fn convert(column: &Column, from: &str, to: Option<&str>) -> Column {
+fn convert(column: &Column, from: &str, converted: Option<&Alphabet>) -> Column {
+    let to = converted.map(|to| to.charset.as_str());
     let kind = match (&column.kind, to) {
         (ColumnType::Enum { labels }, Some(to)) => ColumnType::Enum { labels: reread(labels, from, to) },
         (ColumnType::Set { labels }, Some(to)) => ColumnType::Set { labels: reread(labels, from, to) },
@@ -189,7 +218,12 @@ fn convert(column: &Column, from: &str, to: Option<&str>) -> Column {
         (ColumnType::Text { .. }, Some(charset)) => ColumnType::Text { charset: charset.to_owned() },
         (kind, _) => kind.clone(),
     };
-    Column { name: column.name.clone(), kind, generated: column.generated }
+    let collation = match converted {
+        Some(to) if kind.is_collated() => to.collation.clone(),
+        _ => column.collation.clone().filter(|_| kind.is_collated()),
+    };
+    let collation = collation.filter(|name| name != "binary");
+    Column { name: column.name.clone(), kind, generated: column.generated, collation }
 }
 
 /// Keys are not tracked, so the bound never falls.

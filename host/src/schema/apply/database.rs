@@ -61,9 +61,8 @@ impl Step<'_> {
             None if charsets.collation.is_none() => return inherited,
             None => inherited?.charset,
         };
-        let collation = match charsets.collation_name() {
-            Some(name) if name.starts_with(&charset) => Some(name.to_owned()),
-            Some(name) => Some(format!("{charset}_{name}")),
+        let collation = match charsets.full_collation_name(&charset) {
+            Some(name) => Some(name),
             // The session's choice holds for every table made later, whatever their sessions choose.
             None if charset == "utf8mb4" => self.utf8mb4_default().map(|collation| collation.name),
             None => None,

@@ -2,6 +2,7 @@
 //!
 //! The history describes the source, so every method here revises it before anything that can refuse.
 
+mod collation;
 mod columns;
 mod database;
 mod rename;

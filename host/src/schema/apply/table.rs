@@ -1,5 +1,6 @@
 //! CREATE, ALTER, TRUNCATE and DROP TABLE.
 
+use super::collation::{Alphabet, Collations};
 use super::columns::{Reshaped, reshape};
 use super::wording::{Context, quote_table};
 use super::{Step, not_replicated};
@@ -7,7 +8,7 @@ use crate::change::{Ddl, Table, TableName};
 use crate::error::{Error, Result, printable};
 use crate::schema::DatabaseDefaults;
 use crate::schema::lex::is_servers_own;
-use crate::schema::parse::{AlterTable, Charsets, CreateTable, Partner};
+use crate::schema::parse::{AlterTable, Charsets, CreateTable, Partner, canonical};
 
 impl Step<'_> {
     pub(super) fn create_table(&mut self, create: &CreateTable) -> Result<Vec<Ddl>> {
@@ -30,12 +31,13 @@ impl Step<'_> {
         if let Some(model) = &create.like {
             return self.definition(model);
         }
-        let charset = match create.layout.defaults.charset_name() {
-            Some(charset) => charset.to_owned(),
-            None => self.defaults_of(&create.name.database)?.charset,
+        let (charsets, inherited) = (&create.layout.defaults, self.defaults_of(&create.name.database));
+        let default = match self.choose(charsets, inherited.clone())? {
+            Some(chosen) => chosen,
+            None => self.inherit(charsets, inherited?),
         };
-        let empty = Table { name: create.name.clone(), columns: Vec::new(), charset, hidden_columns: 0 };
-        let table = reshape(&empty, &create.layout, &empty.charset, None, self.statement.settings.server_kind)?.table;
+        let empty = Table { name: create.name.clone(), primary_key: Some(Vec::new()), ..Table::default() };
+        let table = reshape(&empty, &create.layout, default, None, &self.collations())?.table;
         let mut labels = table.columns.iter().filter_map(|column| column.kind.labels()).flatten();
         if labels.any(|label| label.contains('?')) && is_servers_own(&self.statement.sql) {
             return Err(Error::data("the source logged a label with `?`, which may stand for any four-byte character")
@@ -94,21 +96,53 @@ impl Step<'_> {
     fn altered_table(&self, alter: &AlterTable) -> Result<Reshaped> {
         let old = self.history.table(&alter.name).ok_or_else(|| not_replicated(&alter.name))?;
         self.check_readable()?;
-        let choose = |charsets: &Charsets, default: Result<DatabaseDefaults>| match charsets.charset_name() {
-            Some(charset) => Ok(Some(charset.to_owned())),
-            None if charsets.asks_for_default() => default.map(|defaults| Some(defaults.charset)),
-            None => Ok(None),
-        };
         let layout = &alter.layout;
-        let convert_to = match &layout.convert_to {
-            Some(charsets) => choose(charsets, self.conversion_defaults(&alter.name))?,
+        let converted = match &layout.convert_to {
+            Some(charsets) => self.choose(charsets, self.conversion_defaults(&alter.name))?,
             None => None,
         };
-        let stated = choose(&layout.defaults, self.defaults_of(&alter.name.database))?;
-        let server = self.statement.settings.server_kind;
-        let (stated, converted) = (stated.as_ref(), convert_to.as_ref());
-        let charset = if server.mariadb { stated.or(converted) } else { converted.or(stated) }.unwrap_or(&old.charset);
-        reshape(old, layout, charset, convert_to.as_deref(), server)
+        let stated = self.choose(&layout.defaults, self.defaults_of(&alter.name.database))?;
+        let collations = self.collations();
+        let default = match (stated, converted.clone()) {
+            (_, Some(converted)) if !collations.server.mariadb => converted,
+            (Some(stated), _) => stated,
+            (None, converted) => {
+                let kept =
+                    converted.unwrap_or(Alphabet { charset: old.charset.clone(), collation: old.collation.clone() });
+                if layout.defaults.collation.is_some() {
+                    collations.chosen(&layout.defaults, kept.charset)
+                } else {
+                    kept
+                }
+            }
+        };
+        reshape(old, layout, default, converted.as_ref(), &collations)
+    }
+
+    fn collations(&self) -> Collations {
+        let utf8mb4 = self.utf8mb4_default().map(|collation| collation.name);
+        Collations { server: self.statement.settings.server_kind, utf8mb4 }
+    }
+
+    /// `None` if the options name no character set.
+    fn choose(&self, charsets: &Charsets, default: Result<DatabaseDefaults>) -> Result<Option<Alphabet>> {
+        let collations = self.collations();
+        Ok(match charsets.charset_name() {
+            Some(charset) => Some(collations.chosen(charsets, charset.to_owned())),
+            None if !charsets.asks_for_default() => None,
+            // MariaDB takes the database's character set, but not its collation.
+            None if collations.server.mariadb => Some(collations.chosen(charsets, default?.charset)),
+            None => Some(self.inherit(charsets, default?)),
+        })
+    }
+
+    fn inherit(&self, charsets: &Charsets, database: DatabaseDefaults) -> Alphabet {
+        match database.collation {
+            Some(name) if charsets.collation.is_none() => {
+                Alphabet { charset: database.charset, collation: Some(canonical(&name)) }
+            }
+            _ => self.collations().chosen(charsets, database.charset),
+        }
     }
 
     /// For CONVERT TO CHARACTER SET DEFAULT, MySQL asks the session's database and MariaDB the table's.

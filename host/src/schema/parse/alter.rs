@@ -25,7 +25,14 @@ impl Reader<'_> {
         Ok(Some(alter))
     }
 
-    pub fn indexed_table(&mut self, cursor: &mut Cursor<'_>) -> Result<AlterTable> {
+    pub fn drop_index(&mut self, cursor: &mut Cursor<'_>) -> Result<AlterTable> {
+        let drops_primary_key = names_primary_key(*cursor);
+        let mut alter = self.indexed_table(cursor)?;
+        alter.layout.drops_primary_key = drops_primary_key;
+        Ok(alter)
+    }
+
+    fn indexed_table(&mut self, cursor: &mut Cursor<'_>) -> Result<AlterTable> {
         cursor.skip_past("ON")?;
         Ok(AlterTable::of(self.table(cursor)?))
     }
@@ -63,7 +70,7 @@ impl Reader<'_> {
     }
 
     fn clause(&mut self, cursor: &mut Cursor<'_>, alter: &mut AlterTable) -> Result<()> {
-        let layout = &mut alter.layout;
+        let (layout, is_drop) = (&mut alter.layout, cursor.sees(&["DROP CONSTRAINT"]));
         if cursor.sees(&["ADD SYSTEM VERSIONING", "DROP SYSTEM VERSIONING"]) {
             return Err(system_versioning());
         } else if cursor.eat_any(&["DISCARD", "IMPORT"]) {
@@ -114,8 +121,13 @@ impl Reader<'_> {
             "ALTER CONSTRAINT",
         ]) {
             cursor.eat("IF EXISTS");
+            layout.drops_primary_key |= is_drop && names_primary_key(*cursor);
             self.constraint_name(cursor)?;
-        } else if cursor.eat_any(&["DROP PRIMARY", "DROP INDEX", "DROP KEY", "DROP PERIOD FOR", "DROP PERIOD IF"]) {
+        } else if cursor.eat_any(&["DROP INDEX", "DROP KEY"]) {
+            layout.drops_primary_key |= names_primary_key(*cursor);
+        } else if cursor.eat("DROP PRIMARY") {
+            layout.drops_primary_key = true;
+        } else if cursor.eat_any(&["DROP PERIOD FOR", "DROP PERIOD IF"]) {
         } else if cursor.eat_any(&["DROP COLUMN", "DROP"]) {
             let optional = cursor.eat("IF EXISTS");
             layout.push(ColumnEdit::Drop { old: self.column_name(cursor)?, optional })?;
@@ -128,6 +140,11 @@ impl Reader<'_> {
         }
         Ok(())
     }
+}
+
+fn names_primary_key(mut cursor: Cursor<'_>) -> bool {
+    cursor.eat("IF EXISTS");
+    cursor.name().is_ok_and(|name| name.eq_ignore_ascii_case("PRIMARY"))
 }
 
 /// These clauses end the statement with a list of names, and a name may look like the start of a clause.

@@ -65,6 +65,12 @@ impl Charsets {
         }
     }
 
+    /// MariaDB's `uca1400_…` collations leave out their character set.
+    pub fn full_collation_name(&self, charset: &str) -> Option<String> {
+        let name = self.collation_name()?;
+        Some(if name.starts_with("uca") { format!("{charset}_{name}") } else { name.to_owned() })
+    }
+
     /// The character set that the clauses name, outright or through a collation.
     pub fn charset_name(&self) -> Option<&str> {
         match &self.charset {

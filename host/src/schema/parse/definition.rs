@@ -164,6 +164,9 @@ pub struct Layout {
     /// At most this many hidden columns come with the new keys.
     pub hidden_columns: usize,
     pub sets_engine: bool,
+    pub drops_primary_key: bool,
+    /// The columns of a new primary key.
+    pub primary_key: Option<Vec<String>>,
 }
 
 /// An `optional` edit has MariaDB's IF EXISTS or IF NOT EXISTS.

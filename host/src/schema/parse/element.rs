@@ -58,10 +58,16 @@ impl Reader<'_> {
     }
 
     fn key(&mut self, cursor: &mut Cursor<'_>, layout: &mut Layout) -> Result<()> {
-        let mut has_parts = true;
+        let (mut has_parts, mut is_primary) = (true, false);
         while !cursor.is_done() && !cursor.sees(&["PARTITION"]) {
             has_parts &= !cursor.sees(&["CHECK"]);
+            is_primary |= cursor.sees(&["PRIMARY KEY"]);
             if let Some(parts) = cursor.group() {
+                if std::mem::take(&mut is_primary) {
+                    let mut parts = parts;
+                    let names = std::iter::from_fn(|| parts.item()).map(|mut part| part.name());
+                    layout.primary_key.get_or_insert(names.collect::<Result<_>>()?);
+                }
                 layout.hidden_columns += if std::mem::take(&mut has_parts) { expressions(parts) } else { 0 };
             } else if !self.constraint_word(cursor, layout, false)? {
                 cursor.bump();
@@ -78,7 +84,7 @@ impl Reader<'_> {
             if !cursor.sees(&["PRIMARY", "UNIQUE", "FOREIGN", "CHECK", "REFERENCES"]) {
                 self.constraint_name(cursor)?;
             }
-        } else if cursor.eat_any(&["UNIQUE", "SERIAL DEFAULT VALUE"]) {
+        } else if cursor.eat_any(&["UNIQUE KEY", "UNIQUE", "SERIAL DEFAULT VALUE"]) {
             // MariaDB keeps a unique key that is too long for an index as a hash in a hidden column.
             layout.hidden_columns += usize::from(server.mariadb);
         } else if cursor.eat("REFERENCES") {
@@ -133,6 +139,8 @@ impl Reader<'_> {
                 column.kind.charsets.collation = Some(Choice::read(cursor)?);
             } else if cursor.eat("DEFAULT") {
                 column.has_volatile_default = self.default_value(cursor);
+            } else if cursor.eat_any(&["PRIMARY KEY", "KEY"]) {
+                layout.primary_key.get_or_insert_with(|| vec![column.name.clone()]);
             } else if cursor.eat("FIRST") {
                 column.place = Some(Place::First);
             } else if cursor.eat("AFTER") {

@@ -10,9 +10,9 @@ mod kind;
 mod reader;
 mod types;
 
-pub use charsets::{Charsets, Choice};
+pub use charsets::{Charsets, Choice, canonical};
 pub use definition::{
     Action, AlterTable, ColumnEdit, ColumnSpec, CreateTable, DatabaseOptions, Layout, Parsed, Partner, Patch, Place,
 };
 pub use kind::{Kind, classify};
-pub use types::column_type;
+pub use types::{TypeSpec, column_type};

@@ -58,7 +58,7 @@ impl<'a> Reader<'a> {
             let names = std::iter::from_fn(|| cursor.item()).map(|mut item| self.table(&mut item));
             Action::DropTables(names.collect::<Result<_>>()?)
         } else if cursor.eat("DROP INDEX") {
-            Action::AlterTable(self.indexed_table(cursor)?)
+            Action::AlterTable(self.drop_index(cursor)?)
         } else if cursor.eat_any(&["DROP DATABASE", "DROP SCHEMA"]) {
             cursor.eat("IF EXISTS");
             Action::DropDatabase(cursor.object_name()?)

@@ -10,6 +10,8 @@ use crate::schema::lex::{Cursor, Dialect, unreadable};
 pub struct TypeSpec {
     family: Family,
     pub charsets: Charsets,
+    /// It has the attribute BINARY, which stands for its character set's `_bin` collation.
+    pub compares_bytes: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -60,7 +62,9 @@ impl TypeSpec {
                 if cursor.eat_symbol(b'=') {
                     cursor.bump();
                 }
-            } else if !cursor.eat_any(&["SIGNED", "BINARY"]) {
+            } else if cursor.eat("BINARY") {
+                spec.compares_bytes = true;
+            } else if !cursor.eat("SIGNED") {
                 return Ok(spec);
             }
         }
@@ -76,8 +80,9 @@ impl TypeSpec {
             (date_is_datetime, timestamp_is_datetime) = (name == "oracle_schema", name == "maxdb_schema");
             name = cursor.name()?.to_ascii_lowercase();
         }
-        let of = |family| Ok(Self { family, charsets: Charsets::default() });
-        let text_in = |charset| Ok(Self { family: Family::Text, charsets: Charsets::named(charset) });
+        let of = |family| Ok(Self { family, charsets: Charsets::default(), compares_bytes: false });
+        let text_in =
+            |charset| Ok(Self { family: Family::Text, charsets: Charsets::named(charset), compares_bytes: false });
         let int = |bytes| Int { bytes, unsigned: false };
         of(Family::Settled(match name.as_str() {
             "tinyint" | "int1" | "bool" | "boolean" => int(1),
@@ -123,7 +128,9 @@ impl TypeSpec {
             }
             "enum" => return of(Family::Enum(labels(cursor)?)),
             "set" => return of(Family::Set(labels(cursor)?)),
-            "json" if dialect.server.mariadb => return text_in("utf8mb4"),
+            "json" if dialect.server.mariadb => {
+                return text_in("utf8mb4").map(|spec| Self { compares_bytes: true, ..spec });
+            }
             "json" => Json,
             "geometry" | "point" | "linestring" | "polygon" | "multipoint" | "multilinestring" | "multipolygon"
             | "geometrycollection" | "geomcollection" => Geometry,

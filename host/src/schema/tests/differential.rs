@@ -13,7 +13,7 @@ use super::generator::Generator;
 use super::*;
 use crate::change::Charset;
 use crate::change::Column;
-use crate::schema::column_type;
+use crate::schema::{canonical, column_type};
 
 const SOURCES: [&str; 2] = ["schema_test_a", "schema_test_b"];
 const STATEMENTS_PER_SEED: usize = 400;
@@ -66,6 +66,7 @@ struct Listed {
     /// Each column's exact type, collation, default and the like, and then the foreign keys.
     details: Vec<String>,
     hidden_columns: usize,
+    primary_key: Vec<String>,
 }
 
 fn text_at(row: &Row, index: usize) -> Option<String> {
@@ -203,6 +204,9 @@ impl Run {
                 assert_eq!(tracked, real, "in {}", table.name);
             }
             assert_eq!(table.charset, collation(&source.collation).unwrap().charset, "of {}", table.name);
+            assert_eq!(table.collation.as_ref(), Some(&source.collation), "of {}", table.name);
+            let key = table.primary_key.as_ref().unwrap().iter().map(|&part| table.columns[part].name.to_lowercase());
+            assert_eq!(key.collect::<Vec<_>>(), source.primary_key, "of {}", table.name);
             assert!(table.hidden_columns >= source.hidden_columns, "{table:?}");
             assert_eq!(listed.remove(&Beside.follow(&table.name).unwrap().target), Some(source), "{}", table.name);
         }
@@ -231,6 +235,7 @@ impl Run {
                 name: text_at(&row, 2).unwrap(),
                 kind: column_type(&text_at(&row, 3).unwrap(), text_at(&row, 4).as_deref(), self.server).unwrap(),
                 generated: extra.contains("VIRTUAL GENERATED") || extra.contains("STORED GENERATED"),
+                collation: text_at(&row, 6).filter(|name| name != "binary").as_deref().map(canonical),
             });
             table.details.push(format!("{:?}", (3..9).map(|index| text_at(&row, index)).collect::<Vec<_>>()));
         }
@@ -238,6 +243,9 @@ impl Run {
         for (name, row) in rows(fields, "KEY_COLUMN_USAGE", "AND REFERENCED_TABLE_NAME IS NOT NULL ORDER BY 3").await {
             let key: Vec<_> = (2..6).map(|index| text_at(&row, index).unwrap().replace("_copy", "")).collect();
             tables.entry(name).or_default().details.push(key.join(" "));
+        }
+        for (name, row) in rows("COLUMN_NAME", "STATISTICS", "AND INDEX_NAME = 'PRIMARY' ORDER BY SEQ_IN_INDEX").await {
+            tables.entry(name).or_default().primary_key.push(text_at(&row, 2).unwrap().to_lowercase());
         }
         let hidden = "AND (COLUMN_NAME IS NULL OR INDEX_TYPE = 'HASH' AND SEQ_IN_INDEX = 1)";
         for (name, _) in rows("INDEX_NAME", "STATISTICS", hidden).await {

@@ -22,7 +22,7 @@ const OTHER_TYPES: &str = "BOOL|BOOLEAN|SERIAL|FLOAT|FLOAT(24)|FLOAT(25)|FLOAT(3
     INT AS (1 + 1)|TEXT GENERATED ALWAYS AS (_latin1'x' COLLATE latin1_bin) STORED|INT SERIAL DEFAULT VALUE|\
     ENUM(X'6161', 0x6263, b'110010001100101') CHARSET latin1|SET(0x6C34, X'4E2D') CHARSET ucs2|ENUM('é', 'ü ') CHARSET latin1";
 const LABELS: &str = r"('x')|('a ', 'b')|('it''s', '', ' c')|('a\\b', 'c\nd')|('1', ')', '/*')";
-const ATTRIBUTES: &str = "NULL|NOT NULL|DEFAULT NULL|COMMENT 'FIRST, AS (x) UNSIGNED'|UNIQUE|/* FIRST */|\
+const ATTRIBUTES: &str = "NULL|NOT NULL|DEFAULT NULL|COMMENT 'FIRST, AS (x) UNSIGNED'|UNIQUE|PRIMARY KEY|KEY|UNIQUE KEY|/* FIRST */|\
     /*!50000 NULL */|/*!99999 AS (1) */|/*M!100100 NULL */|CHECK (1 = 1)";
 
 pub struct Generator<'a> {
@@ -73,6 +73,12 @@ impl Generator<'_> {
                 format!("ALTER TABLE {old} {} CHARACTER SET DEFAULT", self.pick("CONVERT TO|DEFAULT"))
             }
             25 => format!("ALTER TABLE {old} DROP FOREIGN KEY `{}_ibfk_1`", known.table),
+            26 | 27 => format!("ALTER TABLE {old} {}", self.primary_key(&known)),
+            28 if self.rng.bool() => format!("DROP INDEX `PRIMARY` ON {old}"),
+            28 => {
+                let column = self.known_column(&known);
+                format!("ALTER TABLE {old} DROP {column}, ADD {column} INT")
+            }
             _ => format!("ALTER TABLE {old} {}", self.list(4, |generator| generator.clause(&known))),
         }
     }
@@ -85,15 +91,19 @@ impl Generator<'_> {
             _ => String::new(),
         };
         let noise = self.sometimes(2, "COLUMN");
-        let clause = match self.rng.u8(..16) {
+        let clause = match self.rng.u8(..17) {
             0..5 => format!("ADD {noise} {} {} {place}", self.mariadb_only("IF NOT EXISTS"), self.column()),
             5..7 => format!("DROP {noise} {if_exists} {old}"),
             7..9 => format!("MODIFY {noise} {if_exists} {old} {} {place}", self.kind()),
             9..11 => format!("CHANGE {noise} {if_exists} {old} {} {place}", self.column()),
             11 => format!("RENAME COLUMN {if_exists} {old} TO {}", self.pick(COLUMNS)),
-            12 if !self.conversion_garbles_labels(table) => format!("CONVERT TO CHARACTER SET {}", self.pick(CHARSETS)),
+            12 if !self.conversion_garbles_labels(table) => match self.rng.bool() {
+                true => format!("CONVERT TO CHARACTER SET {}", self.pick(CHARSETS)),
+                false => "CONVERT TO CHARACTER SET utf8mb4 COLLATE utf8mb4_unicode_ci".to_owned(),
+            },
             13 => self.charset_option().replace("SET = DEFAULT", "SET gbk").replace("SET  DEFAULT", "SET gbk"),
             14 => format!("ADD UNIQUE ({})", self.key_part(table)),
+            15 => self.primary_key(table),
             _ => self.pick("ENGINE=InnoDB|COMMENT 'DROP a'|ALGORITHM=COPY|FORCE").to_owned(),
         };
         // Next to a generated key, a BIGINT that comes FIRST pauses.
@@ -101,6 +111,14 @@ impl Generator<'_> {
             self.history.table(table).is_some_and(|table| table.column_index("my_row_id").is_some());
         let is_bigint = ["BIGINT", "INT8", "SERIAL"].iter().any(|name| clause.contains(name));
         if has_generated_key && is_bigint { clause.trim_end_matches("FIRST").to_owned() } else { clause }
+    }
+
+    fn primary_key(&mut self, table: &TableName) -> String {
+        if self.rng.u8(..4) == 0 {
+            return self.pick("DROP PRIMARY KEY|DROP KEY `primary`|DROP CONSTRAINT `PRIMARY`").to_owned();
+        }
+        let parts = self.list(2, |generator| generator.known_column(table) + generator.pick("||| DESC|(1)"));
+        format!("ADD {} PRIMARY KEY {} ({parts})", self.pick("|CONSTRAINT|CONSTRAINT pk"), self.pick("||USING BTREE"))
     }
 
     /// A server may read the labels' old bytes in the new character set.
