@@ -29,12 +29,7 @@ impl Compute for Mask {
     fn plan(&self, table: &Table) -> Result<Plan> {
         let mut plan = Plan::reads(self.columns.iter().map(|(name, _)| name));
         for (name, rule) in &self.columns {
-            let holds_bytes = table.column(name).is_some_and(|column| {
-                matches!(
-                    column.kind,
-                    ColumnType::Binary | ColumnType::Geometry | ColumnType::Vector | ColumnType::Other(_)
-                )
-            });
+            let holds_bytes = table.column(name).is_some_and(|column| column.kind.holds_bytes());
             if holds_bytes && matches!(rule, Rule::KeepLast(_)) {
                 return Err(format!("`{name}` holds bytes, and `keep_last` needs characters: hash or redact it").into());
             }

@@ -1,32 +1,51 @@
 //! Reads and builds the columns that cross the boundary.
 
-use crate::bindings::types::{Cells, Packed, Values};
+use std::mem::take;
+
+use crate::bindings::processor::ImageColumn;
+use crate::bindings::types::{Cells, Packed, Rows, Values};
 use crate::{ColumnType, FromValue, Result, Value};
 
 #[inline]
-pub(crate) fn set_bit(bitmap: &mut [u32], row: usize) {
+pub(crate) fn bit(bitmap: &[u32], row: usize) -> bool {
+    bitmap.get(row / 32).is_some_and(|word| word >> (row % 32) & 1 == 1)
+}
+
+#[inline]
+pub(crate) fn set_bit(bitmap: &mut Vec<u32>, row: usize) {
+    if bitmap.len() <= row / 32 {
+        bitmap.resize(row / 32 + 1, 0);
+    }
     bitmap[row / 32] |= 1 << (row % 32);
 }
 
-pub(crate) fn empty_bitmap(rows: usize) -> Vec<u32> {
-    vec![0; rows.div_ceil(32)]
+/// With just enough words for this many rows.
+pub(crate) fn sized(mut bitmap: Vec<u32>, rows: usize) -> Vec<u32> {
+    bitmap.resize(rows.div_ceil(32), 0);
+    bitmap
 }
 
-pub(crate) struct Reader<'a> {
-    cells: &'a Cells,
-    /// A text column's data, checked once for all its rows.
-    text: &'a str,
+#[derive(Clone, Debug)]
+pub(crate) struct Reader {
+    cells: Cells,
+    /// A text column's data, moved here once it is checked for all its rows.
+    text: String,
+    pub absent: Vec<u32>,
 }
 
-impl<'a> Reader<'a> {
-    pub fn new(cells: &'a Cells) -> Result<Self> {
-        let text = if let Values::Text(packed) = &cells.values { str::from_utf8(&packed.data)? } else { "" };
-        Ok(Self { cells, text })
+impl Reader {
+    pub fn new(mut cells: Cells) -> Result<Self> {
+        let text = if let Values::Text(packed) = &mut cells.values { take(&mut packed.data) } else { Vec::new() };
+        Ok(Self { cells, text: String::from_utf8(text)?, absent: Vec::new() })
+    }
+
+    pub fn of_image(column: ImageColumn) -> Result<Self> {
+        Ok(Self { absent: column.absent, ..Self::new(column.cells)? })
     }
 
     #[inline]
-    pub fn value(&self, row: usize) -> Value<'a> {
-        if self.cells.nulls.get(row / 32).is_some_and(|word| word >> (row % 32) & 1 == 1) {
+    pub fn value(&self, row: usize) -> Value<'_> {
+        if bit(&self.cells.nulls, row) {
             return Value::Null;
         }
         let span = |packed: &Packed| packed.offsets[row] as usize..packed.offsets[row + 1] as usize;
@@ -41,8 +60,23 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// Row images, by the column.
+#[derive(Debug)]
+pub(crate) struct Slice {
+    pub count: usize,
+    pub columns: Vec<Reader>,
+}
+
+impl Slice {
+    pub fn new(rows: Rows) -> Result<Self> {
+        let columns = rows.columns.into_iter().map(Reader::new).collect::<Result<_>>()?;
+        Ok(Self { count: rows.count as usize, columns })
+    }
+}
+
 pub(crate) struct Builder {
-    pub cells: Cells,
+    cells: Cells,
+    absent: Vec<u32>,
     pub len: usize,
 }
 
@@ -58,10 +92,10 @@ impl Builder {
             Type::SignedInt(_) => Values::Signed(Vec::with_capacity(rows)),
             Type::UnsignedInt(_) | Type::Bit(_) | Type::Year => Values::Unsigned(Vec::with_capacity(rows)),
             Type::Float | Type::Double => Values::Doubles(Vec::with_capacity(rows)),
-            Type::Binary | Type::Geometry | Type::Vector | Type::Other(_) => Values::Bytes(packed()),
+            _ if kind.holds_bytes() => Values::Bytes(packed()),
             _ => Values::Text(packed()),
         };
-        Self { cells: Cells { values, nulls: empty_bitmap(rows) }, len: 0 }
+        Self { cells: Cells { values, nulls: Vec::new() }, absent: Vec::new(), len: 0 }
     }
 
     /// `None` if the column's type cannot hold the value.
@@ -88,4 +122,28 @@ impl Builder {
         self.len += 1;
         Some(())
     }
+
+    /// Makes absent every row before `row` that has no value yet.
+    #[inline]
+    pub fn skip_to(&mut self, row: usize) {
+        while self.len < row {
+            set_bit(&mut self.absent, self.len);
+            self.push(Value::Null);
+        }
+    }
+
+    pub fn finish(self) -> Cells {
+        Cells { nulls: sized(self.cells.nulls, self.len), values: self.cells.values }
+    }
+
+    pub fn finish_image(mut self, rows: usize) -> ImageColumn {
+        self.skip_to(rows);
+        ImageColumn { absent: sized(take(&mut self.absent), rows), cells: self.finish() }
+    }
+}
+
+/// One value, in a column of one row. `None` if the type cannot hold it.
+pub(crate) fn single(kind: &ColumnType, value: Value) -> Option<Cells> {
+    let mut builder = Builder::new(kind, 1);
+    builder.push(value).map(|()| builder.finish())
 }

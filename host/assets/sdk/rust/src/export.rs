@@ -8,18 +8,29 @@ use std::marker::PhantomData;
 use serde::de::DeserializeOwned;
 
 use crate::bindings::types::{Cells, Reads, Rows};
-use crate::bindings::{compute, filter, setup};
+use crate::bindings::{compute, field_groups, file_resolver, filter, processor, setup, view};
+use crate::cells::Slice;
+use crate::change::Changes;
 use crate::plan::Bound;
-use crate::{Compute, Filter, Level, Result, Table};
+use crate::{Compute, FieldGroups, FileResolver, Filter, Level, Processor, Result, Table, View};
 
-/// Makes a type the plugin of this crate: `export!(Name: Filter)`, `export!(Name: Compute)` or
-/// `export!(Name: Filter + Compute)`. The type is deserialized from the plugin's `config`.
+/// Makes a type the plugin of this crate, with the traits that it exports: `export!(Name: Filter + Compute)`.
+/// The type is deserialized from the plugin's `config`.
+///
+/// List each [`Counter`](crate::Counter) after the traits: `export!(Name: Filter, counters = [DROPPED])`.
 #[macro_export]
 macro_rules! export {
-    ($plugin:ty: $first:ident $(+ $rest:ident)*) => {
+    ($plugin:ty: $first:ident $(+ $rest:ident)* $(, counters = [$($counter:path),* $(,)?])?) => {
         const _: () = {
             type Exported = $crate::export::Exported<$plugin>;
-            $crate::export!(@Setup Exported);
+            struct ExportedSetup;
+            impl $crate::bindings::setup::Guest for ExportedSetup {
+                fn configure(config: ::std::string::String) -> ::std::result::Result<(), ::std::string::String> {
+                    $($($counter.declare()?;)*)?
+                    <Exported as $crate::bindings::setup::Guest>::configure(config)
+                }
+            }
+            $crate::export!(@Setup ExportedSetup);
             $crate::export!(@$first Exported);
             $($crate::export!(@$rest Exported);)*
         };
@@ -27,6 +38,10 @@ macro_rules! export {
     (@Setup $exported:ident) => { $crate::export!(@interface $exported setup export_setup); };
     (@Filter $exported:ident) => { $crate::export!(@interface $exported filter export_filter); };
     (@Compute $exported:ident) => { $crate::export!(@interface $exported compute export_compute); };
+    (@Processor $exported:ident) => { $crate::export!(@interface $exported processor export_processor); };
+    (@FileResolver $exported:ident) => { $crate::export!(@interface $exported file_resolver export_file_resolver); };
+    (@FieldGroups $exported:ident) => { $crate::export!(@interface $exported field_groups export_field_groups); };
+    (@View $exported:ident) => { $crate::export!(@interface $exported view export_view); };
     (@interface $exported:ident $module:ident $export:ident) => {
         #[cfg(target_arch = "wasm32")]
         $crate::bindings::$module::$export!($exported with_types_in $crate::bindings::$module);
@@ -59,6 +74,8 @@ struct Instance<P> {
     plugin: P,
     filters: Plans,
     computes: Plans,
+    processors: Plans,
+    resolvers: Plans,
 }
 
 thread_local! {
@@ -75,7 +92,8 @@ impl<P: DeserializeOwned + 'static> setup::Guest for Exported<P> {
     fn configure(config: String) -> Result<(), String> {
         std::panic::set_hook(Box::new(|panic| crate::log(Level::Error, &panic.to_string())));
         let plugin: P = crate::configure(&config).map_err(|error| error.to_string())?;
-        INSTANCE.set(Box::new(Instance { plugin, filters: Plans::default(), computes: Plans::default() }));
+        let (filters, computes, processors, resolvers) = Default::default();
+        INSTANCE.set(Box::new(Instance { plugin, filters, computes, processors, resolvers }));
         Ok(())
     }
 }
@@ -88,7 +106,7 @@ impl<P: Filter + 'static> filter::Guest for Exported<P> {
     }
 
     fn keep(id: u32, rows: Rows) -> Result<Vec<u32>, String> {
-        with_instance::<P, _>(|it| it.filters.get(id)?.keep(&it.plugin, &rows))
+        with_instance::<P, _>(|it| it.filters.get(id)?.keep(&it.plugin, &Slice::new(rows)?))
     }
 }
 
@@ -100,6 +118,42 @@ impl<P: Compute + 'static> compute::Guest for Exported<P> {
     }
 
     fn evaluate(id: u32, rows: Rows) -> Result<Vec<Cells>, String> {
-        with_instance::<P, _>(|it| it.computes.get(id)?.evaluate(&it.plugin, &rows))
+        with_instance::<P, _>(|it| it.computes.get(id)?.evaluate(&it.plugin, &Slice::new(rows)?))
+    }
+}
+
+impl<P: Processor + 'static> processor::Guest for Exported<P> {
+    fn plan(id: u32, table: Table) -> Result<Option<processor::Needs>, String> {
+        with_instance::<P, _>(|it| {
+            Ok(it.processors.replace(id, Bound::for_processor(&it.plugin, table)?).map(Bound::declared_needs))
+        })
+    }
+
+    fn process(id: u32, changes: processor::Changes) -> Result<processor::Outcome, String> {
+        with_instance::<P, _>(|it| it.processors.get(id)?.process(&it.plugin, &Changes::new(changes)?))
+    }
+}
+
+impl<P: FileResolver + 'static> file_resolver::Guest for Exported<P> {
+    fn plan(id: u32, table: Table) -> Result<Option<Reads>, String> {
+        with_instance::<P, _>(|it| {
+            Ok(it.resolvers.replace(id, Bound::for_resolver(&it.plugin, table)?).map(Bound::declared_reads))
+        })
+    }
+
+    fn resolve(id: u32, rows: Rows) -> Result<file_resolver::Files, String> {
+        with_instance::<P, _>(|it| it.resolvers.get(id)?.resolve(&it.plugin, &Slice::new(rows)?))
+    }
+}
+
+impl<P: FieldGroups + 'static> field_groups::Guest for Exported<P> {
+    fn plan(table: Table) -> Result<Vec<Vec<u32>>, String> {
+        with_instance::<P, _>(|it| it.plugin.groups(&table)?.iter().map(|group| table.indexes(group)).collect())
+    }
+}
+
+impl<P: View + 'static> view::Guest for Exported<P> {
+    fn plan(table: Table) -> Result<Option<view::Projection>, String> {
+        with_instance::<P, _>(|it| it.plugin.view(&table)?.finish().map(Some))
     }
 }

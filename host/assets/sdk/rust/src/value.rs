@@ -1,5 +1,7 @@
 //! One cell, and its conversions to and from Rust's types.
 
+use crate::ColumnType;
+
 /// Decimals, dates, times and JSON are text as MySQL prints them. ENUM and SET are their labels.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Value<'a> {
@@ -12,6 +14,17 @@ pub enum Value<'a> {
 }
 
 impl Value<'_> {
+    /// A type that holds it.
+    pub(crate) fn kind(&self) -> ColumnType {
+        match self {
+            Value::Signed(_) => ColumnType::BIGINT,
+            Value::Unsigned(_) => ColumnType::UnsignedInt(8),
+            Value::Double(_) => ColumnType::Double,
+            Value::Bytes(_) => ColumnType::Binary,
+            Value::Text(_) | Value::Null => ColumnType::TEXT,
+        }
+    }
+
     /// What it is, for a message that must not quote it.
     pub(crate) fn description(&self) -> &'static str {
         match self {
