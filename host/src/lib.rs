@@ -17,6 +17,7 @@ mod metrics;
 mod mysql;
 mod pipeline;
 mod plan;
+mod project;
 pub mod route;
 pub mod sandbox;
 pub mod schema;

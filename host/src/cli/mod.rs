@@ -1,6 +1,7 @@
 //! The command line.
 
 mod operate;
+mod plugin;
 mod run;
 
 use std::io::{IsTerminal, Write};
@@ -62,6 +63,9 @@ enum Command {
         #[command(flatten)]
         inline: Inline,
     },
+    /// Make, build, test and inspect plugins
+    #[command(subcommand)]
+    Plugin(plugin::Command),
 }
 
 #[derive(Args)]
@@ -169,6 +173,7 @@ impl Cli {
                 run::run(select(selection)?, if until_caught_up { Until::CaughtUp } else { Until::Stopped }).await
             }
             Command::Check(selection) => Ok(run::check(select(selection)?, json).await),
+            Command::Plugin(command) => command.execute(json),
             Command::Status(selection) => Ok(operate::status(&select(selection)?, json).await),
             Command::Resume(selection) => operate::resume(&select(selection)?, json).await,
             // A position has a colon, and no pipeline's name does.
