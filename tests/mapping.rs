@@ -36,10 +36,9 @@ fn a_character_that_the_target_cannot_hold_pauses() -> Result<()> {
 }
 
 #[test]
-fn a_target_that_would_round_is_refused() -> Result<()> {
-    let scenario =
-        differing("CREATE TABLE t (id INT PRIMARY KEY, d DECIMAL(9, 3))", "ALTER TABLE t MODIFY d DECIMAL(9, 2)")?;
-    scenario.fails_to_catch_up(&["cannot hold every decimal(9,3)"]).map(drop)
+fn a_type_that_cannot_hold_the_sources_values_is_refused() -> Result<()> {
+    let scenario = differing("CREATE TABLE t (id INT PRIMARY KEY, d DECIMAL(9, 3))", "ALTER TABLE t MODIFY d DATE")?;
+    scenario.fails_to_catch_up(&["cannot hold the decimal(9,3)"]).map(drop)
 }
 
 #[test]
@@ -91,7 +90,7 @@ fn a_value_that_the_target_would_alter_without_an_error_pauses() -> Result<()> {
         )?;
         scenario.catch_up()?;
         scenario.on_source(&format!("INSERT INTO t VALUES (1, {value})"))?;
-        scenario.fails_to_catch_up(&["would round a value"])?;
+        scenario.fails_to_catch_up(&["would round a value", "cannot hold a value exactly"])?;
     }
     Ok(())
 }

@@ -35,9 +35,10 @@ pub fn is_mergeable(edit: &Edit, key: &[usize]) -> bool {
 }
 
 /// Whether it is safe to write the edit again after a failure: it was rolled back, or a second time ends as the first.
-pub fn is_repeatable(binding: &Binding, edit: &Edit) -> bool {
+/// `key` is the binding's, as columns of the edit.
+pub fn is_repeatable(binding: &Binding, key: &[usize], edit: &Edit) -> bool {
     let only_key = || binding.constraints.iter().all(|constraint| constraint.role == Role::Key);
-    binding.transactional || (only_key() && !binding.key_may_collide && is_mergeable(edit, &binding.key))
+    binding.transactional || (only_key() && !binding.has_rivals() && is_mergeable(edit, key))
 }
 
 impl<'a> Net<'a> {

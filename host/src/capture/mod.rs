@@ -22,6 +22,7 @@ use tokio::sync::mpsc;
 pub use assemble::Assembler;
 pub use cursor::Reading;
 use dump::{AtEnd, Dump};
+pub use held::Held;
 pub use item::{Definition, Item, Resume};
 pub use scan::Scan;
 pub use source::{Applied, Source};

@@ -38,6 +38,8 @@ pub struct Pipeline {
     pub start: Start,
     /// `None` is automatic.
     pub lanes: Option<usize>,
+    /// One transaction's rows may be spread over lanes.
+    pub split_transactions: bool,
     /// The budget in bytes for changes in flight.
     pub memory: usize,
     pub ddl: DdlPolicy,
@@ -72,7 +74,18 @@ impl Pipeline {
             .help("point `target` at another server, or give the entry a `to` in another database"));
         }
         let (start, ddl) = Default::default();
-        Ok(Self { name, source, target, start, lanes: None, memory: DEFAULT_MEMORY, ddl, tables, origin: None })
+        Ok(Self {
+            name,
+            source,
+            target,
+            start,
+            lanes: None,
+            split_transactions: false,
+            memory: DEFAULT_MEMORY,
+            ddl,
+            tables,
+            origin: None,
+        })
     }
 
     pub(super) fn read(node: Node) -> Result<Self> {
@@ -83,7 +96,6 @@ impl Pipeline {
                 .help("give each pipeline a section of its own, with a name: `[pipelines.NAME]`"));
         }
         let section = node.table(KEYS)?;
-        section.refuse_unless("split_transactions", |split| Ok(!split.boolean()?))?;
         section.refuse_unless("home", |home| Ok(!home.boolean()?))?;
         section.refuse_unless("on_error", |policy| policy.choice(&[("pause", true), ("park", false)]))?;
         section.refuse_unless_empty(&["files"])?;
@@ -106,6 +118,7 @@ impl Pipeline {
         pipeline.ddl = section.read("ddl", |ddl| ddl.choice(&policies))?.unwrap_or_default();
         pipeline.start = section.read("start", Start::read)?.unwrap_or_default();
         pipeline.lanes = section.read("lanes", lanes)?.flatten();
+        pipeline.split_transactions = section.read("split_transactions", Node::boolean)?.unwrap_or(false);
         pipeline.memory = section.read("memory", memory)?.unwrap_or(DEFAULT_MEMORY);
         Ok(pipeline)
     }

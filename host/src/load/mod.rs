@@ -1,4 +1,4 @@
-//! Runs plans on a target: the lanes of a batch side by side, and batches one after another.
+//! Runs plans on a target: the lanes of a stage side by side, and stages and batches one after another.
 //!
 //! A batch starts only when the one before has committed, so everything before the batch in hand is applied,
 //! and the low water can rise to there whenever it is saved.
@@ -66,9 +66,19 @@ impl<T: Target> Loader<T> {
 
     /// Commits each lane, and returns the number of rows healed. After an error, some lanes may have committed.
     pub async fn load(&mut self, lanes: &[Lane]) -> Result<u64> {
+        let mut healed = 0;
+        for stage in lanes.chunk_by(|one, next| one.stage == next.stage) {
+            healed += self.load_stage(stage).await?;
+        }
+        Ok(healed)
+    }
+
+    async fn load_stage(&mut self, lanes: &[Lane]) -> Result<u64> {
         self.connect(lanes.len()).await?;
         let run = async |connection: &mut T::Connection, lane: &Lane| {
-            let applied = connection.apply(Work { begin: Some(&lane.txns), writes: &lane.writes, commit: true }).await;
+            let applied = connection
+                .apply(Work { begin: Some(&lane.txns), rows: &lane.rows, writes: &lane.writes, commit: true })
+                .await;
             match &applied {
                 Ok(Applied::Done { .. }) => failpoint("after-lane"),
                 // Another lane may be waiting for its locks.
@@ -98,7 +108,7 @@ impl<T: Target> Loader<T> {
         self.connect(1).await?;
         let begin = (!std::mem::replace(&mut self.mid_transaction, true)).then_some(&lane.txns);
         let Applied::Done { healed } =
-            self.connections[0].apply(Work { begin, writes: &lane.writes, commit: last }).await?
+            self.connections[0].apply(Work { begin, rows: &lane.rows, writes: &lane.writes, commit: last }).await?
         else {
             return Err(gave_way());
         };
@@ -112,6 +122,7 @@ impl<T: Target> Loader<T> {
     /// A save forgets the lane's record, so the checkpoint has to say the same.
     fn committed(&mut self, lane: &Lane) {
         self.checkpoint.beyond.extend(&lane.txns);
+        self.checkpoint.rows.extend(&lane.rows);
         self.save_after = Some(SAVE_AFTER_ROWS);
     }
 

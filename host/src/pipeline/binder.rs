@@ -95,16 +95,26 @@ impl Binder {
             return Err(Error::data(cause).help("map that table as well: the binlog leaves cascades out"));
         }
         let Route { table, computed, filtered, allow_triggers } = route;
+        let sources: Vec<_> = (0..table.columns.len()).map(|at| (at < source.columns.len()).then_some(at)).collect();
         let routed = Routed {
-            source: &source.name,
+            source,
             table,
+            sources: &sources,
             computed,
+            processed: false,
+            own: true,
+            groups: &[],
+            merged: self.tables.follow(&source.name).is_some_and(|followed| followed.merged),
+            weight: 0,
+            whole_rows: false,
+            merges: true,
+            shared: false,
             filtered: *filtered,
             allow_triggers: *allow_triggers,
             source_keys: self.source_keys.get(&source.name).map(Vec::as_slice),
         };
         let binding = plan::bind(&routed, described, &self.foreign_keys)?;
-        Arc::make_mut(&mut self.bindings).insert(source, &routed, binding);
+        Arc::make_mut(&mut self.bindings).insert(source, vec![binding]);
         Ok(())
     }
 }

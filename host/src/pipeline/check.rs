@@ -67,7 +67,7 @@ impl Pipeline {
         let (mut source, mut stored) = match origin {
             Origin::Stored(stored) => {
                 let applied =
-                    Applied { position: &stored.checkpoint.progress.position, beyond: &stored.checkpoint.beyond };
+                    Applied { position: &stored.checkpoint.progress.position, beyond: &stored.checkpoint.begun() };
                 (Source::choose(endpoints, Some(applied)).await?, *stored)
             }
             Origin::Start(start) => {
@@ -103,8 +103,9 @@ impl Pipeline {
                 crate::error::printable(&entry.from)
             );
         }
-        findings
-            .extend(Binder::new(target, tables.clone(), self.plugins.clone(), survey.source_keys).bind(mapped).await?);
+        let mut binder = Binder::new(target, tables.clone(), self.plugins.clone(), survey.source_keys);
+        findings.extend(binder.bind(mapped).await?);
+        findings.extend(binder.bindings.never_filled());
         findings.dedup();
         Ok(Checked { stored, findings })
     }

@@ -2,6 +2,7 @@
 
 mod binder;
 mod check;
+mod huge;
 mod mapping;
 mod operator;
 mod prepare;

@@ -10,22 +10,23 @@ use regex::bytes::Regex;
 use tokio::sync::{mpsc, watch};
 
 use super::binder::Binder;
+use super::huge::Huge;
 use super::reload::Plugins;
 use super::session::{Job, Resurvey, Scope, Work};
 use super::survey::MAY_CHANGE_FOREIGN_KEYS;
 use super::withheld::Withheld;
 use crate::capture::{Definition, Item, Source};
-use crate::change::{Batch, Ddl, Fault};
+use crate::change::{Batch, Change, Ddl, Fault};
 use crate::config::{self, DdlPolicy, Endpoint};
 use crate::error::{Error, Result};
 use crate::load::Barrier;
 use crate::mysql::{Session, ZONE_SAMPLES};
-use crate::plan::{Lane, Planner};
+use crate::plan::{Lane, Planner, Splitter};
 use crate::schema::Revision;
 
 const DEFAULT_LANES: usize = 4;
 /// A lane costs a commit, which fewer changes than this do not repay.
-const LEAST_PER_LANE: usize = 500;
+pub const LEAST_PER_LANE: usize = 500;
 
 /// DDL that converts values or names a date needs a zone's rules, not just its offset at the time.
 static NEEDS_ZONE_RULES: LazyLock<Regex> =
@@ -53,6 +54,8 @@ pub struct Preparer<'a> {
     pub surveyed: bool,
     pub plugins: Plugins,
     pub narrowing: Narrowing,
+    pub splitter: Splitter,
+    pub huge: Huge,
     pub jobs: mpsc::UnboundedSender<Job>,
     /// The jobs that have been sent and are not done. It never passes two.
     pub unfinished: &'a watch::Sender<usize>,
@@ -114,12 +117,16 @@ impl Preparer<'_> {
     }
 
     /// Returns whether more may follow.
-    async fn send(&self, scope: Scope, work: Result<Work>) -> bool {
+    pub(super) async fn send(&self, scope: Scope, work: Result<Work>) -> bool {
         let goes_on = work.is_ok();
         self.unfinished.send_modify(|unfinished| *unfinished += 1);
         let sent = self.jobs.send(Job { scope, work }).is_ok();
         self.until_at_most(1).await;
         goes_on && sent
+    }
+
+    pub(super) fn lanes(&self) -> usize {
+        self.config.lanes.unwrap_or(DEFAULT_LANES)
     }
 
     async fn send_batch(&mut self, batch: Batch) -> bool {
@@ -133,7 +140,7 @@ impl Preparer<'_> {
         // While narrowing, one lane, so that nothing after the failing transaction is applied.
         let (parts, lanes) = match remaining {
             _ if !self.binder.bindings.are_repeatable(&batch.changes) => (batch.split(1), 1),
-            0 => (vec![batch], self.config.lanes.unwrap_or(DEFAULT_LANES)),
+            0 => (vec![batch], self.lanes()),
             _ => (batch.split(size), 1),
         };
         for mut part in parts.into_iter().filter(|part| part.progress.is_some() || !part.txns.is_empty()) {
@@ -146,7 +153,7 @@ impl Preparer<'_> {
         true
     }
 
-    async fn bind(&mut self, batch: &Batch) -> Result<()> {
+    pub(super) async fn bind(&mut self, batch: &Batch) -> Result<()> {
         let unbound =
             batch.changes.iter().map(|change| &change.table).filter(|table| !self.binder.bindings.contains(table));
         let unbound: BTreeMap<_, _> = unbound.map(|table| (Arc::as_ptr(table).addr(), table)).collect();
@@ -160,12 +167,24 @@ impl Preparer<'_> {
         if batch.txns.is_empty() {
             return Ok(Vec::new());
         }
+        let cuts = self.config.split_transactions && lanes > 1 && batch.changes.len() >= LEAST_PER_LANE;
+        self.route(batch, cuts, move |planner, routed| planner.plan(routed, lanes, LEAST_PER_LANE)).await
+    }
+
+    /// Takes a batch through its plugins. `cuts` lets the planner part the rows of one transaction.
+    pub(super) async fn route<T: Send + 'static>(
+        &mut self,
+        mut batch: Batch,
+        cuts: bool,
+        plan: impl FnOnce(Planner<'_>, Vec<Change>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         self.bind(&batch).await?;
         let bindings = self.binder.bindings.clone();
+        let rows = self.splitter.split(&mut batch, &bindings, cuts);
         let planned = self.plugins.with(move |router| {
-            let mut planner = Planner::new(&bindings, &batch.txns);
+            let mut planner = Planner::new(&bindings, &batch.txns).of_rows(&rows);
             let routed = router.apply(planner.merge_early(batch.changes)).map_err(|fault| fault.error)?;
-            Ok(planner.plan(routed, lanes, LEAST_PER_LANE))
+            plan(planner, routed)
         });
         planned.await
     }
@@ -173,16 +192,11 @@ impl Preparer<'_> {
     async fn send_item(&mut self, item: Item) -> bool {
         match item {
             Item::Batch(batch) => self.send_batch(batch).await,
-            Item::Fragment(mut batch) => {
-                let (mut scope, progress) = (Scope::of(&batch), batch.progress.take());
-                scope.holds.push("and more: these are the counts of one part of a huge transaction".to_owned());
-                let work = self
-                    .plan(batch, 1)
-                    .await
-                    .map(|mut lanes| Work::Fragment(lanes.pop().unwrap_or_default(), progress));
-                self.send(scope, work).await
+            Item::Fragment(fragment) => self.send_fragment(fragment).await,
+            Item::Abandon => {
+                self.huge = Huge::default();
+                self.send(Scope::default(), Ok(Work::Abandon)).await
             }
-            Item::Abandon => self.send(Scope::default(), Ok(Work::Abandon)).await,
             Item::Definition(definition) => self.send_definition(*definition).await,
             Item::Unprepared { commit, xid } => {
                 let find = async {

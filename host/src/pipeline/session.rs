@@ -23,7 +23,7 @@ use crate::error::{Error, Result};
 use crate::load::{Barrier, Loader};
 use crate::metrics::Metrics;
 use crate::mysql::catalog::UniqueColumns;
-use crate::plan::Lane;
+use crate::plan::{Lane, Splitter};
 use crate::state::Stored;
 use crate::target::mysql::{Claim, Inspector};
 
@@ -108,6 +108,7 @@ pub struct Session {
     binder: Binder,
     withheld: Withheld,
     surveyed: bool,
+    splitter: Splitter,
     loader: Loader<Claim>,
 }
 
@@ -115,11 +116,12 @@ impl Session {
     pub async fn open(pipeline: &Pipeline, claim: Claim, stored: Stored) -> Result<Self> {
         let config = &pipeline.config;
         let mut resume = resume_from(&stored);
-        let applied = Applied { position: &resume.progress.position, beyond: &resume.beyond };
+        let applied = Applied { position: &resume.progress.position, beyond: &stored.checkpoint.begun() };
         let mut source = Source::choose(&config.source, Some(applied)).await?;
         let mut target = Inspector::open(&config.target).await.map_err(|error| pipeline.blame_target(error))?;
         // While DDL may or may not have run, the target's tables say nothing about the position.
         let mid_ddl = stored.checkpoint.ddl.as_ref().is_some_and(|ddl| ddl.before.is_some());
+        let splitter = Splitter::new(stored.checkpoint.rows.clone());
         let mut loader = Loader::new(claim, stored.checkpoint);
         let mut source_keys = UniqueColumns::new();
         if !mid_ddl {
@@ -136,6 +138,7 @@ impl Session {
         let binder = Binder::new(target, config.tables.clone(), pipeline.plugins.clone(), source_keys);
         Ok(Self {
             surveyed: !mid_ddl,
+            splitter,
             withheld,
             source: source.endpoint,
             from,
@@ -166,6 +169,8 @@ impl Session {
             surveyed: self.surveyed,
             plugins,
             narrowing,
+            splitter: self.splitter,
+            huge: Default::default(),
             jobs: jobs_in,
             unfinished: &unfinished,
         };

@@ -4,30 +4,31 @@
 //! - A constraint matters only in a batch that frees one of its values, or that touches a parent's. Then a
 //!   change yields the values that it frees and takes. If bytes do not decide equality, or one of those values
 //!   is unknown, the key is the whole constraint instead.
-//! - The key is the whole table where rows cannot be named, and the whole family where a cascade runs.
+//! - The key is the whole table where rows cannot be named, where shards spell their keys differently, and
+//!   where a processor writes it as another table. It is the whole family where a cascade runs.
 
 use std::hash::{BuildHasher, Hasher};
 
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 
-use super::{Bindings, Ties, address};
+use super::{Bindings, Ties};
 use crate::change::{Binding, Cell, Change, Constraint, Edit, Role};
 
 #[derive(Clone, Copy)]
-enum Side {
+pub enum Side {
     Old,
     New,
 }
 
-enum Held {
+pub enum Held {
     Value(u64),
     /// NULL never conflicts.
     Nothing,
     Unknown,
 }
 
-fn sides(edit: &Edit) -> &'static [Side] {
+pub fn sides(edit: &Edit) -> &'static [Side] {
     match edit {
         Edit::Insert { .. } => &[Side::New],
         Edit::Delete { .. } => &[Side::Old],
@@ -35,7 +36,7 @@ fn sides(edit: &Edit) -> &'static [Side] {
     }
 }
 
-fn held(scope: u64, columns: &[usize], edit: &Edit, side: Side) -> Held {
+pub fn held(scope: u64, columns: &[usize], edit: &Edit, side: Side) -> Held {
     let mut hasher = FixedState::with_seed(scope).build_hasher();
     for &column in columns {
         match if let Side::Old = side { edit.old_cell(column) } else { edit.new_cell(column) } {
@@ -66,19 +67,22 @@ struct Survey {
     contended: HashSet<u64>,
     opaque: HashSet<u64>,
     /// Tables with a change whose row has no name, and tables with more than inserts.
-    nameless: HashSet<usize>,
-    rewritten: HashSet<usize>,
+    nameless: HashSet<u64>,
+    rewritten: HashSet<u64>,
+    layouts: HashMap<u64, u64>,
 }
 
 impl Survey {
     fn note(&mut self, binding: &Binding, edit: &Edit) {
         let unknown = |columns| sides(edit).iter().any(|&side| matches!(held(0, columns, edit, side), Held::Unknown));
         let only_takes = matches!(edit, Edit::Insert { .. });
-        if binding.key.is_empty() || unknown(&binding.key) {
-            self.nameless.insert(address(&binding.table));
+        let in_order = !binding.own
+            || (binding.merged && *self.layouts.entry(binding.target).or_insert(binding.layout) != binding.layout);
+        if in_order || binding.key.is_empty() || unknown(&binding.key) {
+            self.nameless.insert(binding.target);
         }
-        if !only_takes {
-            self.rewritten.insert(address(&binding.table));
+        if in_order || !only_takes {
+            self.rewritten.insert(binding.target);
         }
         for constraint in touched(binding, edit) {
             if constraint.role == Role::Parent || (constraint.role != Role::Child && !only_takes) {
@@ -101,10 +105,10 @@ impl Survey {
                 }
             }
         };
-        let table = address(&binding.table);
+        let table = binding.target;
         let nameless = self.nameless.contains(&table);
         if !nameless || self.rewritten.contains(&table) {
-            values(table as u64, &binding.key, nameless);
+            values(table, &binding.key, nameless);
         }
         for constraint in touched(binding, edit).filter(|constraint| self.contended.contains(&constraint.id)) {
             values(constraint.id, &constraint.columns, self.opaque.contains(&constraint.id));

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use status::{PluginStatus, PluginVersion, State, Status};
 
-use crate::change::{Obstacle, Position, Progress, TxnId, TxnSet};
+use crate::change::{Obstacle, Position, Progress, RowSet, TxnId, TxnSet};
 use crate::error::{Error, Result};
 use crate::schema::Revision;
 
@@ -24,6 +24,9 @@ pub struct Checkpoint {
     pub progress: Progress,
     /// Transactions past the low water that are applied or skipped.
     pub beyond: TxnSet,
+    /// The applied rows of other transactions past it, which were split over lanes.
+    #[serde(default)]
+    pub rows: RowSet,
     pub ddl: Option<DdlProgress>,
 }
 
@@ -66,8 +69,25 @@ impl Checkpoint {
         if !self.beyond.is_empty() {
             self.beyond = progress.position.outside(&self.beyond);
         }
+        self.rows.forget_inside(&progress.position);
         self.ddl.take_if(|ddl| progress.position.contains(&ddl.txn));
         self.progress = progress;
+    }
+
+    /// Folds in what [`encode_record`] gave.
+    pub fn add_record(&mut self, mut record: &[u8]) -> Result<()> {
+        self.beyond.extend(&rmp_serde::from_read(&mut record).map_err(damaged)?);
+        if !record.is_empty() {
+            self.rows.extend(&decode(record)?);
+        }
+        Ok(())
+    }
+
+    /// The transactions past the low water of which anything is applied or skipped.
+    pub fn begun(&self) -> TxnSet {
+        let mut txns = self.beyond.clone();
+        self.rows.txns().for_each(|txn| txns.insert(txn));
+        txns
     }
 
     pub fn skip(&mut self, obstacle: &Obstacle) {
@@ -86,9 +106,16 @@ pub fn encode(value: &impl Serialize) -> Vec<u8> {
     rmp_serde::to_vec_named(value).expect("state is plain data, and memory takes any write")
 }
 
+/// A lane's record: its whole transactions, and then the rows of split ones, if it has any.
+pub fn encode_record(txns: &TxnSet, rows: &RowSet) -> Vec<u8> {
+    if rows.is_empty() { encode(txns) } else { [encode(txns), encode(rows)].concat() }
+}
+
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    rmp_serde::from_slice(bytes).map_err(|error| {
-        Error::setup(format!("the pipeline's state in the database `lontra` is damaged: {error}"))
-            .help("restore the target from a backup, or start afresh with `lontra reset PIPELINE --to START`")
-    })
+    rmp_serde::from_slice(bytes).map_err(damaged)
+}
+
+fn damaged(error: rmp_serde::decode::Error) -> Error {
+    Error::setup(format!("the pipeline's state in the database `lontra` is damaged: {error}"))
+        .help("restore the target from a backup, or start afresh with `lontra reset PIPELINE --to START`")
 }

@@ -61,7 +61,12 @@ fn format_1() -> Sample {
     let ddl = DdlProgress { step: 2, before: Some("ab".into()), ..DdlProgress::at(txn.id, 1) };
     let fault = Fault::at(Error::data("cause").help("help"), &txn, Some(1), vec!["holds".into()]);
     let status = Status { state: State::Paused, rows: 5, fault: Some(fault), ..Status::default() };
-    (Checkpoint { progress, beyond: record.clone(), ddl: Some(ddl) }, record, definitions(), status)
+    (
+        Checkpoint { progress, beyond: record.clone(), ddl: Some(ddl), ..Checkpoint::default() },
+        record,
+        definitions(),
+        status,
+    )
 }
 
 #[test]
@@ -75,4 +80,23 @@ fn a_save_keeps_what_is_applied_beyond_the_low_water() {
     let reached = position(Gtids::parse(&format!("{SERVER}:1-13"), false));
     checkpoint.advance(Progress { position: reached, ..Progress::default() });
     assert_eq!(checkpoint.beyond.to_string(), format!("{SERVER}:14-15,{SERVER}:night:3"));
+}
+
+#[test]
+fn records_open_with_and_without_rows() {
+    let (_, txns, ..) = format_1();
+    let (split, table) = (TxnId { number: 20, series: txns.ranges().next().unwrap().0 }, TableName::new("shop", "t"));
+    let mut rows = RowSet::default();
+    rows.insert(split, &table, 7);
+    let mut checkpoint = Checkpoint::default();
+    checkpoint.add_record(&encode(&txns)).unwrap();
+    checkpoint.add_record(&encode_record(&TxnSet::default(), &rows)).unwrap();
+    let mut checkpoint: Checkpoint = decode(&encode(&checkpoint)).unwrap();
+    assert_eq!((&checkpoint.beyond, &checkpoint.rows), (&txns, &rows));
+
+    for (reached, kept) in [(19, true), (20, false)] {
+        let position = position(Gtids::parse(&format!("{SERVER}:1-{reached}"), false));
+        checkpoint.advance(Progress { position, ..Progress::default() });
+        assert_eq!(checkpoint.begun().contains(&split), kept);
+    }
 }

@@ -2,7 +2,7 @@
 
 pub mod mysql;
 
-use crate::change::{Ddl, TxnSet, Write};
+use crate::change::{Ddl, RowSet, TxnSet, Write};
 use crate::error::Result;
 use crate::schema::Revision;
 use crate::state::Checkpoint;
@@ -42,6 +42,8 @@ pub trait Connection {
 pub struct Work<'a> {
     /// Begins the transaction with the record of these source transactions, on condition that the claim holds.
     pub begin: Option<&'a TxnSet>,
+    /// The rows of split transactions, which that record lists too.
+    pub rows: &'a RowSet,
     pub writes: &'a [Write],
     pub commit: bool,
 }

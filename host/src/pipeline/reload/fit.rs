@@ -93,6 +93,7 @@ mod tests {
                 column: Column::new("c", kind),
                 detail: ColumnDetail { length: Some(3), ..ColumnDetail::default() },
                 by_label: false,
+                converted: true,
             };
             assert_eq!(misfit(Value::Utf8(taken.as_bytes()), &target), None, "{taken}");
             assert!(misfit(Value::Utf8(refused.as_bytes()), &target).is_some(), "{refused}");

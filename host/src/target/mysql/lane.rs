@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use super::claim::{FIRST_LANE_SLOT, Fence};
 use super::script::Purpose;
-use super::store::blob;
 use super::task::Task;
 use super::writer::{Step, Writer};
-use crate::change::{TxnSet, Write};
+use crate::change::{RowSet, TxnSet, Write};
 use crate::error::{Error, Result};
 use crate::merge::is_repeatable;
 use crate::mysql::quote_text;
+use crate::state;
 use crate::target::{Applied, Connection, Work};
 
 pub struct Lane {
@@ -36,12 +36,13 @@ impl Lane {
     }
 
     /// The checkpoint, the fence and the loop marker at once. Its shared lock holds a takeover off until the commit.
-    fn record(&mut self, txns: &TxnSet) -> Step<'static> {
+    fn record(&mut self, txns: &TxnSet, rows: &RowSet) -> Step<'static> {
         self.records += 1;
         let epoch = format!("(SELECT epoch FROM lontra.owner WHERE {} LOCK IN SHARE MODE)", self.fence.condition());
         let (name, sequence) = (&self.fence.name.literal, self.records << 8 | self.index as u64);
+        let record = hex::encode(state::encode_record(txns, rows));
         Step::Plain(
-            format!("INSERT INTO lontra.applied VALUES ({name}, {epoch}, {sequence}, {})", blob(txns)),
+            format!("INSERT INTO lontra.applied VALUES ({name}, {epoch}, {sequence}, X'{record}')"),
             Purpose::Record,
         )
     }
@@ -49,8 +50,10 @@ impl Lane {
     /// A crash can leave these writes made but not recorded. Those that are not safe to repeat are first noted as
     /// unsure, and the lane's commit takes the note away.
     async fn write_aside(&mut self, writes: &[Write]) -> Result<Applied> {
-        let mut unsure: Vec<_> =
-            writes.iter().filter(|write| !write.edits.iter().all(|edit| is_repeatable(&write.binding, edit))).collect();
+        let mut unsure: Vec<_> = writes
+            .iter()
+            .filter(|write| !write.edits.iter().all(|edit| is_repeatable(&write.binding, &write.binding.key, edit)))
+            .collect();
         unsure.dedup_by_key(|write| &write.binding.table.name);
         let note = |write: &Write| {
             let table = quote_text(&write.binding.table.name.to_string());
@@ -71,7 +74,7 @@ impl Lane {
 impl Connection for Lane {
     async fn apply(&mut self, work: Work<'_>) -> Result<Applied> {
         let mut queue: VecDeque<_> =
-            work.begin.map(|txns| self.record(txns)).into_iter().chain(steps(work.writes, true)).collect();
+            work.begin.map(|txns| self.record(txns, work.rows)).into_iter().chain(steps(work.writes, true)).collect();
         let mut healed = 0;
         if work.writes.iter().any(|write| !write.binding.transactional) {
             let Applied::Done { healed: before } = self.writer.run(std::mem::take(&mut queue)).await? else {

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::Write;
 
 use super::json;
-use crate::change::{self, Binding, Cell, ColumnType, Fit, Value};
+use crate::change::{self, Binding, Cell, ColumnType, Converted, Encoded, Fit, Value};
 use crate::error::{Error, Result, printable};
 use crate::mysql::{quote_name, quote_table};
 
@@ -92,7 +92,7 @@ impl<'a> Sql<'a> {
                 self.put(if cell == Cell::Null { "NULL" } else { "DEFAULT" });
                 Ok(())
             }
-            Cell::Value(value) => value.decode().and_then(|value| self.value(column, value)),
+            Cell::Value(value) => self.converted(column, value),
             Cell::JsonDiff(diff) if self.target_kind(column) == &ColumnType::Json => {
                 let base = self.name(column);
                 json::write_diff(&mut self.text, base.as_bytes(), diff)
@@ -103,6 +103,18 @@ impl<'a> Sql<'a> {
         written.map_err(|error| {
             error.about(format_args!("column `{}`", printable(&self.binding.columns[column].column.name)))
         })
+    }
+
+    fn converted(&mut self, column: usize, value: Encoded<'_>) -> Result<()> {
+        let binding = self.binding;
+        match binding.columns[column].convert(&binding.table.columns[column].kind, value)? {
+            Converted::Value(value) => self.value(column, value),
+            Converted::Text(text) => self.string(text.as_bytes(), "utf8mb4"),
+            Converted::Number(number) => {
+                self.show(number);
+                Ok(())
+            }
+        }
     }
 
     fn target_kind(&self, column: usize) -> &'a ColumnType {
@@ -129,7 +141,7 @@ impl<'a> Sql<'a> {
                 self.put(quote).put(itoa::Buffer::new().format(number)).put(quote)
             }
             // Without an exponent it would be read as a decimal.
-            Value::Double(number) => self.put(quote).show(format_args!("{number:e}")).put(quote),
+            Value::Double(number) => self.show(format_args!("{number:e}")),
             Value::Decimal(number) => self.show(number),
             Value::Date(date) => self.put("'").show(date).put("'"),
             Value::Time(time) => self.put("'").show(time).put("'"),
@@ -238,8 +250,10 @@ impl<'a> Sql<'a> {
     /// Whether the column's cells are written as the numbers of its members or bits.
     pub fn is_numbered(&self, column: usize) -> bool {
         let kind = &self.binding.table.columns[column].kind;
-        matches!(kind, ColumnType::Enum { .. } | ColumnType::Set { .. } | ColumnType::Bit { .. })
-            && !self.binding.columns[column].by_label
+        let has_bits = |kind: &ColumnType| matches!(kind, ColumnType::Bit { .. });
+        (kind.labels().is_some() && !self.binding.columns[column].by_label)
+            || has_bits(kind)
+            || has_bits(self.target_kind(column))
     }
 }
 

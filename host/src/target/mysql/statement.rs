@@ -40,6 +40,17 @@ fn key_is_plain(binding: &Binding) -> bool {
     })
 }
 
+/// What the rows of a table hold in a required column that has just been added.
+fn implicit_default(kind: &ColumnType) -> &'static str {
+    match kind {
+        ColumnType::Enum { .. } => "1",
+        ColumnType::Json => "'null'",
+        ColumnType::Text { .. } | ColumnType::Binary => "''",
+        ColumnType::Geometry | ColumnType::Vector | ColumnType::Packed { .. } => "NULL",
+        _ => "0",
+    }
+}
+
 impl<'a> Builder<'a> {
     fn table(&self) -> String {
         quote_table(&self.sql.binding.table.name)
@@ -72,36 +83,46 @@ impl<'a> Builder<'a> {
         Ok(taken)
     }
 
-    /// Writes `(…),(…)`.
-    fn tuples(&mut self, edits: &[Edit], columns: &[usize], cell: impl Fn(&Edit, usize) -> Cell<'_>) -> Result<usize> {
+    /// Writes `(…),(…)`, with `rest` at the end of each.
+    fn tuples(
+        &mut self,
+        edits: &[Edit],
+        columns: &[usize],
+        rest: &str,
+        cell: impl Fn(&Edit, usize) -> Cell<'_>,
+    ) -> Result<usize> {
         self.rows(edits, |sql, nth, edit| {
             sql.put(if nth == 0 { "(" } else { ",(" });
             sql.list(columns, ",", |sql, &column| sql.assigned(column, cell(edit, column)))?;
-            sql.put(")");
+            sql.put(rest).put(")");
             Ok(())
         })
     }
 
     pub fn insert(&mut self, edits: &[Edit]) -> Result<usize> {
         let columns: Vec<usize> = self.sql.binding.writable().collect();
-        let head = format!("INSERT INTO {} ({}) VALUES ", self.table(), self.names(&columns));
+        let unfilled = self.sql.binding.unfilled.iter();
+        let more: String = unfilled.clone().map(|column| format!(",{}", quote_name(&column.name))).collect();
+        let rest: String = unfilled.map(|column| format!(",{}", implicit_default(&column.kind))).collect();
+        let head = format!("INSERT INTO {} ({}{more}) VALUES ", self.table(), self.names(&columns));
         self.sql.put(&head);
-        self.tuples(edits, &columns, Edit::new_cell)
+        self.tuples(edits, &columns, &rest, Edit::new_cell)
     }
 
-    /// Overwrites a row with the same key, and fails rather than land on a row with another.
-    pub fn upsert(&mut self, edits: &[Edit]) -> Result<usize> {
+    /// Overwrites a row that is the same in the `alike` columns, and fails rather than land on any other.
+    pub fn upsert(&mut self, edits: &[Edit], alike: &[usize]) -> Result<usize> {
         let taken = self.insert(edits)?;
         let binding = self.sql.binding;
-        let Some(first) = binding.writable().next().filter(|_| !binding.key.is_empty()) else { return Ok(taken) };
+        let Some(first) = binding.writable().next().filter(|_| !alike.is_empty()) else { return Ok(taken) };
         // Keys that only the target's collation takes for one are two rows of the source.
         let same = |&column: &usize| match binding.columns[column].column.kind {
-            ColumnType::Text { .. } => {
+            ColumnType::Text { .. } | ColumnType::Json | ColumnType::Geometry if binding.own => {
                 format!("CAST({0} AS BINARY) <=> CAST(VALUES({0}) AS BINARY)", self.sql.name(column))
             }
+            ColumnType::Vector => format!("HEX({0}) <=> HEX(VALUES({0}))", self.sql.name(column)),
             _ => format!("{0} <=> VALUES({0})", self.sql.name(column)),
         };
-        let same_key = binding.key.iter().map(same).collect::<Vec<_>>().join(" AND ");
+        let same_key = alike.iter().map(same).collect::<Vec<_>>().join(" AND ");
         let assign = |column| format!("{0} = VALUES({0})", self.sql.name(column));
         let all = binding.writable().map(assign).collect::<Vec<_>>().join(", ");
         let first = self.sql.name(first);
@@ -118,7 +139,7 @@ impl<'a> Builder<'a> {
         }
         let head = format!("DELETE {table} FROM {table}{} WHERE ({}) IN (", self.by_key(), self.names(&binding.key));
         self.sql.put(&head);
-        let taken = self.tuples(keyed, &binding.key, Edit::old_cell)?;
+        let taken = self.tuples(keyed, &binding.key, "", Edit::old_cell)?;
         self.sql.put(")");
         Ok(taken)
     }

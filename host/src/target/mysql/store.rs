@@ -10,7 +10,6 @@ use sha2::{Digest, Sha256};
 
 use super::claim::{Claim, SLOTS};
 use super::open_session;
-use crate::change::TxnSet;
 use crate::config::Endpoint;
 use crate::error::{Error, Result};
 use crate::mysql::{Session, classify, quote_text, within_timeout};
@@ -178,7 +177,7 @@ impl Store {
     async fn recover(&mut self, owner: &Owner) -> Result<Stored> {
         let mut checkpoint: Checkpoint = state::decode(&owner.checkpoint)?;
         for record in self.column("txns", "applied").await? {
-            checkpoint.beyond.extend(&state::decode::<TxnSet>(&record)?);
+            checkpoint.add_record(&record)?;
         }
         let definitions = self
             .column("revision", "definitions")

@@ -2,6 +2,7 @@
 //!
 //! A failed statement has changed nothing or only its own rows, and is tried again another way:
 //! - An insert that finds its key taken, or an update that finds no row: as an upsert of the whole rows.
+//!   Where the key may be another shard's or writer's, no different row is overwritten.
 //! - A value that a strict session refuses: row by row in a lax one, as the source may have been, reading each
 //!   row back. So ENUM's empty member arrives, and a value that a narrower column would cut is still an error.
 
@@ -11,7 +12,7 @@ use super::script::{Purpose, Statement};
 use super::sql::{Sql, too_large};
 use super::statement::{Builder, FAILURE, Limits, MOST_ROWS};
 use super::zone::Zone;
-use crate::change::{Action, Binding, Cell, ColumnType, Edit, Value, Write};
+use crate::change::{Action, Binding, Cell, ColumnType, Edit, IfTaken, Value, Write};
 use crate::error::{Class, Error, Result};
 use crate::mysql::server_error;
 
@@ -66,7 +67,9 @@ impl Script<'_> {
 
 impl<'a> Task<'a> {
     pub fn new(write: &'a Write) -> Self {
-        Self { write, edits: &write.edits, fallback: false, refused: None, zones_tried: 0 }
+        // A processor that writes a key again means to.
+        let fallback = !write.binding.own && matches!(write.action, Action::Insert(_));
+        Self { write, edits: &write.edits, fallback, refused: None, zones_tried: 0 }
     }
 
     /// Adds the statements for as many rows as fit. The task keeps those rows, and returns the rest.
@@ -100,18 +103,22 @@ impl<'a> Task<'a> {
             script.add(Purpose::Control, |note| note.remember(&edits[0], &unlogged))?;
         }
 
-        let overwrites = self.fallback && *action == Action::Insert;
+        let overwrites = self.fallback && *action == Action::Insert(IfTaken::Heal);
         let taken = script.add(if overwrites { Purpose::Overwrite } else { Purpose::Rows }, |rows| match action {
             Action::Delete => rows.delete(edits, if self.fallback { &binding.cleared_by_parents } else { &[] }),
-            _ if self.fallback => rows.upsert(edits),
-            Action::Insert => rows.insert(edits),
+            Action::Insert(IfTaken::AcceptSame) if self.fallback => {
+                rows.upsert(edits, &binding.writable().collect::<Vec<_>>())
+            }
+            Action::Update(_) if self.fallback && binding.has_rivals() => rows.insert(edits),
+            _ if self.fallback => rows.upsert(edits, &binding.key),
+            Action::Insert(_) => rows.insert(edits),
             Action::Update(columns) => rows.update(edits, columns),
         })?;
         let must_find = match action {
             Action::Update(_) => !self.fallback,
             // A delete by key may follow an insert that the merge left out.
             Action::Delete => !binding.finds_by_key(&edits[0]),
-            Action::Insert => false,
+            Action::Insert(_) => false,
         };
         if must_find {
             script.plain(format!("SET @ok = IF(ROW_COUNT() < {taken}, {FAILURE}, 1)"), Purpose::Count);
@@ -212,7 +219,7 @@ impl<'a> Task<'a> {
                 Error::data("the row that it updates is missing, or a cascade has changed it, and the table has no key")
                     .help("give the row the source's values on the target, and skip the transaction")
             }
-            Purpose::Count if self.edits.iter().all(whole) => {
+            Purpose::Count if self.edits.iter().all(whole) && (self.edits.len() == 1 || !binding.has_rivals()) => {
                 *healed += (self.edits.len() as u64).saturating_sub(matched);
                 return Ok(vec![Self { fallback: true, zones_tried: 0, ..self }]);
             }
@@ -221,18 +228,17 @@ impl<'a> Task<'a> {
                 Error::data("the row that it updates is missing, and the binlog holds only part of that row")
                     .help("copy the row from the source to the target")
             }
-            _ if DUPLICATE.contains(&code) && binding.key_may_collide => error.help(
-                "if a plugin or a coarser key on the target gave two rows one key, keep them apart; \
-                 otherwise delete that row on the target",
-            ),
             _ if DUPLICATE.contains(&code)
-                && *action == Action::Insert
+                && matches!(action, Action::Insert(if_taken) if *if_taken != IfTaken::Fail)
                 && !self.fallback
                 && !binding.key.is_empty() =>
             {
                 return Ok(vec![Self { fallback: true, zones_tried: 0, ..self }]);
             }
-            _ if DUPLICATE.contains(&code) => error,
+            _ if DUPLICATE.contains(&code) => name_rival(binding, error),
+            Purpose::Rows if code == FAILED && *action == Action::Insert(IfTaken::AcceptSame) => {
+                name_rival(binding, Error::data("a different row already holds its key or one of its unique values"))
+            }
             Purpose::Rows | Purpose::Overwrite if code == FAILED => {
                 Error::data("a row with another key already holds one of its unique values")
                     .help("delete or correct that row on the target")
@@ -263,8 +269,27 @@ impl<'a> Task<'a> {
         // Without transactions a cut value would stay, so there must be a sign that the source was lax too.
         let was_lax = |column| match self.edits[0].new_cell(column) {
             Cell::Value(value) => value.decode() == Ok(Value::Enum(0)),
-            cell => cell == Cell::Absent && self.write.action == Action::Insert,
+            cell => cell == Cell::Absent && matches!(self.write.action, Action::Insert(_)),
         };
         checkable && (binding.transactional || binding.writable().any(was_lax))
+    }
+}
+
+/// Says who else may have written the row that is in the way.
+fn name_rival(binding: &Binding, error: Error) -> Error {
+    if binding.key_may_collide {
+        error.help(
+            "if a plugin or a coarser key on the target gave two rows one key, keep them apart; \
+             otherwise delete that row on the target",
+        )
+    } else if binding.shared {
+        error.help("the table is shared: give each writer keys of its own, and delete or change that row on the target")
+    } else if binding.merged {
+        error.help(
+            "two shards must not hold the same key: change one of the rows, on its shard and on the target, \
+             or add a column that tells the shards apart to the target's key",
+        )
+    } else {
+        error
     }
 }
