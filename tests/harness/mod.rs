@@ -5,6 +5,7 @@ mod case;
 mod config;
 pub mod servers;
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -19,6 +20,19 @@ pub const CATCH_UP: &[&str] = &["run", "--until-caught-up"];
 
 /// The usual table, and a keyless one in which a change applied twice cannot hide.
 pub const TABLES: &str = "CREATE TABLE t (id INT PRIMARY KEY, v VARCHAR(40)); CREATE TABLE keyless (n INT);";
+
+/// A built example of `plugins/test-guests`.
+pub fn guest(name: &str) -> Result<PathBuf> {
+    let folder =
+        std::env::var_os("LONTRA_TEST_GUESTS").context("LONTRA_TEST_GUESTS is not set: use `cargo xtask test`")?;
+    Ok(Path::new(&folder).join(format!("{name}.wasm")))
+}
+
+/// A position as Lontra prints it, in the form of `Server::binlog_end`.
+pub fn place_of(position: &str) -> Result<(String, u64)> {
+    let (file, offset) = position.split(' ').next().and_then(|place| place.split_once(':')).context("no place")?;
+    Ok((file.to_owned(), offset.parse()?))
+}
 
 pub struct Scenario {
     /// The name of the pipeline, and of its database on both servers. `{db}` in SQL stands for it.
