@@ -3,7 +3,10 @@
 //! All that Lontra owns in it is under `.lontra/`, which each build brings in line with the running binary. So a
 //! project commits no SDK, and gets a newer one by being built again.
 
+mod c;
+mod component;
 mod embedded;
+mod go;
 mod rust;
 mod starter;
 mod toolchain;
@@ -16,7 +19,7 @@ use crate::error::{Error, Result, printable};
 pub use starter::create;
 
 pub const BUILT: &str = "plugin.wasm";
-pub const LANGUAGES: &[&Language] = &[&rust::RUST];
+pub const LANGUAGES: &[&Language] = &[&rust::RUST, &go::GO, &c::C];
 
 pub struct Language {
     /// What `--lang` takes, and its folder in `plugin-sdk/`.

@@ -1,6 +1,7 @@
 //! Programs that the tests need. Each is taken from the `PATH` if the right version is there,
 //! and otherwise fetched into the cache, without root.
 
+mod compilers;
 mod conda;
 mod debian;
 
@@ -11,6 +12,8 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::{Flavor, run};
+
+pub use compilers::{go, zig};
 
 const WASM_TARGET: &str = "wasm32-unknown-unknown";
 const WASM_RUST: [&str; 2] = ["rust=1.96.0", "rust-std-wasm32-unknown-unknown=1.96.0"];

@@ -1,0 +1,3 @@
+module lontra
+
+go 1.26
