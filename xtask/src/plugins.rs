@@ -12,7 +12,7 @@ use testbed::{cache_dir, repo_root, tools};
 use crate::cargo::{show, target_dir};
 
 const TARGET: &str = "wasm32-unknown-unknown";
-const STANDARD: [&str; 4] = ["file", "groups", "mask", "view"];
+const STANDARD: [&str; 6] = ["audit-log", "file", "groups", "mask", "view", "where"];
 const BUILT: &str = "host/assets/plugins";
 const STAMP: &str = "host/assets/stamp";
 /// Each folder that is copied, and where to.
