@@ -6,6 +6,7 @@ mod harness;
 
 mod all_servers;
 mod cases;
+mod conversions;
 mod crashes;
 mod ddl;
 mod dialects;
@@ -20,6 +21,7 @@ mod ownership;
 mod recovery;
 mod refusals;
 mod reload;
+mod shards;
 mod start;
 mod tls;
 mod transactions;

@@ -3,6 +3,7 @@
 mod bank;
 mod case;
 mod config;
+mod example;
 pub mod servers;
 
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use testbed::{Daemon, Finished, Lontra, Options, Server, compare, wait_until};
 pub use bank::Bank;
 pub use case::{Case, Outcome};
 pub use config::Config;
+pub use example::Example;
 
 pub const CATCH_UP: &[&str] = &["run", "--until-caught-up"];
 

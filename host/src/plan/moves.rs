@@ -6,7 +6,7 @@
 use foldhash::HashSet;
 
 use super::conflict::{Held, held, sides, touches};
-use super::{Bindings, address};
+use super::{Bindings, address, id};
 use crate::change::{Change, Edit, Role};
 
 /// What one transaction has put off so far.
@@ -36,7 +36,7 @@ impl Postponed {
         if !takes_value && !self.shards.contains(&shard) {
             return false;
         }
-        let name = |&side| match held(shard as u64, &binding.key, edit, side) {
+        let name = |&side| match held(id(shard), &binding.key, edit, side) {
             Held::Value(name) if !binding.key.is_empty() => Some(name),
             _ => None,
         };
