@@ -4,6 +4,7 @@ mod bench;
 mod cargo;
 mod demo;
 mod fuzz;
+mod lint;
 mod plugins;
 mod test;
 
@@ -17,6 +18,8 @@ enum Task {
     Demo,
     /// Run the tests
     Test(test::Args),
+    /// Lint the Python and JavaScript, and check their types
+    Lint,
     /// Race Lontra against MySQL's own replica
     Bench(bench::Args),
     /// Build the standard plugins and refresh host/assets/
@@ -27,6 +30,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo => demo::run(),
         Task::Test(args) => test::run(&args),
+        Task::Lint => lint::run(),
         Task::Bench(args) => bench::run(&args),
         Task::Plugins => plugins::build(),
     }

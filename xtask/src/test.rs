@@ -7,6 +7,9 @@ use testbed::{Options, Scratch, Server, repo_root};
 use crate::cargo::{HOST, Host, cargo, show, target_dir};
 use crate::{fuzz, plugins};
 
+/// The module of the tests that build plugins. Those of them that are ignored need more than Rust and Python.
+const LANGUAGES: &str = "languages::";
+
 /// Each flag runs a slower suite in place of the usual one.
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,6 +19,9 @@ pub struct Args {
     /// The SQL cases on every supported server, with and without GTIDs
     #[arg(long)]
     all_servers: bool,
+    /// The plugins of every language, built from source, on a release build
+    #[arg(long)]
+    all_languages: bool,
     /// Replicate with binaries that `cargo install` made from the package archive and from git
     #[arg(long)]
     install: bool,
@@ -25,13 +31,21 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let filter = args.filter.as_deref().unwrap_or_default();
-    if !(args.long || args.all_servers || args.install) {
+    if !(args.long || args.all_servers || args.all_languages || args.install) {
         usual(filter)?;
     }
     if args.long && filter != "fuzz" {
         host_units(filter, true)?;
         let host = Host::release()?;
-        show(integration(&host.binary())?.args(["--ignored", "--nocapture", "--skip", "all_servers", filter]))?;
+        show(integration(&host.binary())?.args([
+            "--ignored",
+            "--nocapture",
+            "--skip",
+            "all_servers",
+            "--skip",
+            LANGUAGES,
+            filter,
+        ]))?;
     }
     if args.long && matches!(filter, "" | "fuzz") {
         fuzz::run()?;
@@ -40,6 +54,9 @@ pub fn run(args: &Args) -> Result<()> {
         let host = Host::dev()?;
         let mut tests = integration(&host.binary())?;
         show(tests.args(["--ignored", "--nocapture", "all_servers"]).env("LONTRA_CASES", filter))?;
+    }
+    if args.all_languages {
+        all_languages(filter)?;
     }
     if args.install {
         install()?;
@@ -62,6 +79,13 @@ fn usual(filter: &str) -> Result<()> {
     let failures: Vec<_> = failures.map(|error| format!("{error:#}")).collect();
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
     Ok(())
+}
+
+/// On a release build, since a dev build is slow to compile a Python plugin.
+fn all_languages(filter: &str) -> Result<()> {
+    let host = Host::release()?;
+    let mut tests = integration(&host.binary())?;
+    show(tests.arg("--include-ignored").arg(format!("{LANGUAGES}{filter}")))
 }
 
 /// Some of them run real guests, and the schema's are checked against a real server.

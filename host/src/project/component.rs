@@ -8,7 +8,7 @@ use wit_bindgen_core::wit_parser::{Resolve, WorldId};
 use wit_bindgen_core::{Files, WorldGenerator};
 use wit_component::{ComponentEncoder, StringEncoding};
 
-use super::Project;
+use super::{Project, world};
 use crate::error::{Error, Result};
 
 /// A core module for WASI preview 1.
@@ -82,12 +82,9 @@ struct World {
 impl World {
     /// An import that the module does not call is left out of the component.
     fn exporting(project: &Project, interfaces: &[&str]) -> Result<Self> {
-        let imports = ["log", "counter", "lookup"].iter().map(|name| format!("import lontra:plugin/{name}@1.0.0;"));
-        let exports = ["setup"].iter().chain(interfaces).map(|name| format!("export lontra:plugin/{name}@1.0.0;"));
-        let source = format!("package lontra:built; world built {{ {} }}", imports.chain(exports).collect::<String>());
         let mut resolve = Resolve::default();
         resolve.push_dir(project.wit()).map_err(unusable)?;
-        let package = resolve.push_str("built.wit", &source).map_err(unusable)?;
+        let package = resolve.push_str("built.wit", &world::source(interfaces, &[])).map_err(unusable)?;
         let id = resolve.select_world(&[package], None).map_err(unusable)?;
         Ok(Self { resolve, id })
     }

@@ -7,9 +7,12 @@ mod c;
 mod component;
 mod embedded;
 mod go;
+mod js;
+mod python;
 mod rust;
 mod starter;
 mod toolchain;
+mod world;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -19,7 +22,7 @@ use crate::error::{Error, Result, printable};
 pub use starter::create;
 
 pub const BUILT: &str = "plugin.wasm";
-pub const LANGUAGES: &[&Language] = &[&rust::RUST, &go::GO, &c::C];
+pub const LANGUAGES: &[&Language] = &[&rust::RUST, &python::PYTHON, &js::JS, &go::GO, &c::C];
 
 pub struct Language {
     /// What `--lang` takes, and its folder in `plugin-sdk/`.

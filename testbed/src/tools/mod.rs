@@ -4,16 +4,18 @@
 mod compilers;
 mod conda;
 mod debian;
+mod scripts;
 
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::{Flavor, run};
 
 pub use compilers::{go, zig};
+pub use scripts::{js_linters, js_toolchain, python_linters, python_toolchain};
 
 const WASM_TARGET: &str = "wasm32-unknown-unknown";
 const WASM_RUST: [&str; 2] = ["rust=1.96.0", "rust-std-wasm32-unknown-unknown=1.96.0"];
@@ -35,6 +37,25 @@ pub fn wasm_cargo() -> Result<Command> {
     // `cargo run` points the library path at its own toolchain.
     cargo.env("RUSTC", bin.join("rustc")).env_remove("CARGO").env_remove("LD_LIBRARY_PATH");
     Ok(cargo)
+}
+
+/// A `PATH` on which `lontra plugin build` finds the toolchain of a language, named as for `--lang`.
+pub fn plugin_path(language: &str) -> Result<String> {
+    path_with(match language {
+        "rust" => Path::new(wasm_cargo()?.get_program()).parent().map(Path::to_owned).into_iter().collect(),
+        "python" => python_toolchain()?,
+        "js" => js_toolchain()?,
+        "go" => vec![go()?],
+        "c" => vec![zig()?],
+        _ => bail!("there is no language `{language}`"),
+    })
+}
+
+/// The `PATH`, with these folders first.
+pub fn path_with(mut folders: Vec<PathBuf>) -> Result<String> {
+    folders.retain(|folder| folder.is_absolute());
+    folders.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
+    Ok(env::join_paths(folders)?.to_string_lossy().into_owned())
 }
 
 /// Some build scripts watch the variables that `cargo run` sets, and would run again whenever those come or go.

@@ -1,0 +1,16 @@
+export const config = { column: String };
+
+/** @type {import("lontra").Compute} */
+export const compute = (table, { column }) => ({
+  reads: [column],
+  writes: { [column]: "text" },
+  evaluate: (row) => ({ [column]: row[column] === null ? null : lastFour(row[column]) }),
+});
+
+/** @param {string} text */
+function lastFour(text) {
+  // An emoji is two UTF-16 units, so text that may hold one is split into characters.
+  if (encodeURI(text).length === text.length) return text.slice(-4).padStart(text.length, "*");
+  const characters = [...text];
+  return "*".repeat(Math.max(characters.length - 4, 0)) + characters.slice(-4).join("");
+}

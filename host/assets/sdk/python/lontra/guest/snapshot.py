@@ -1,0 +1,105 @@
+"""Runs during the build, which imports the plugin and then takes a snapshot of the interpreter.
+
+A running plugin has no files, so whatever it will import must be in that snapshot.
+"""
+
+import contextlib
+import dis
+import gc
+import importlib
+import inspect
+import logging
+import sys
+from collections.abc import Iterator
+from types import CodeType, ModuleType
+
+from wit_world import exports
+
+from .. import interfaces
+from ..errors import Error
+from . import session
+
+_INTERFACES = {
+    "filter": interfaces.Filter,
+    "compute": interfaces.Compute,
+    "processor": interfaces.Processor,
+    "file-resolver": interfaces.FileResolver,
+    "field-groups": interfaces.FieldGroups,
+    "view": interfaces.View,
+}
+# What the standard library imports on first use.
+_ENCODINGS = ["ascii", "latin_1", "cp1252", "idna", "unicode_escape", "utf_8_sig", "utf_16", "utf_16_be", "utf_16_le"]
+_LATE = ["_strptime", "unicodedata", "annotationlib", *(f"encodings.{name}" for name in _ENCODINGS)]
+_NOT_FOLLOWED = {*sys.stdlib_module_names, "lontra", "wit_world"}
+_IMPORT_NAME = dis.opmap["IMPORT_NAME"]
+
+
+def load() -> dict[str, type]:
+    """Gives the class for each interface to export, under the name that componentize-py looks for."""
+    logging.basicConfig(level=logging.INFO, format="%(message)s", handlers=[session.HostLog()])
+    plugin_class = _find(importlib.import_module("plugin"))
+    implemented = {name: base for name, base in _INTERFACES.items() if issubclass(plugin_class, base)}
+    if implemented != {name: base for name, base in _INTERFACES.items() if hasattr(exports, base.__name__)}:
+        # `lontra plugin build` reads this, and builds again.
+        raise Error(f"lontra-interfaces: {' '.join(implemented)};")
+    classes: dict[str, type] = {"Setup": session.Setup}
+    for name, base in implemented.items():
+        module = importlib.import_module(f".{name.replace('-', '_')}", __package__)
+        classes[base.__name__] = getattr(module, base.__name__)
+    importlib.import_module(".lookup", __package__)
+    _import_late_modules()
+    session.plugin_class = plugin_class
+    sys.stdout.flush()
+    gc.collect()
+    gc.freeze()
+    return classes
+
+
+def _find(module: ModuleType) -> type:
+    bases = tuple(_INTERFACES.values())
+    classes = {cls for cls in vars(module).values() if isinstance(cls, type) and issubclass(cls, bases)} - {*bases}
+    leaves = [cls for cls in classes if not any(cls in other.__mro__[1:] for other in classes)]
+    if not leaves:
+        raise Error(f"plugin.py has no class that inherits from {', '.join(base.__name__ for base in bases)}")
+    if len(leaves) > 1:
+        names = " and ".join(sorted(cls.__name__ for cls in leaves))
+        raise Error(f"plugin.py has the plugins {names}: keep one, or add a class that inherits from them all")
+    (found,) = leaves
+    if lacking := getattr(found, "__abstractmethods__", None):
+        raise Error(f"`{found.__name__}` has no method `{'` or `'.join(sorted(lacking))}`")
+    for name, _ in inspect.getmembers(found, inspect.iscoroutinefunction):
+        raise Error(f"`{found.__name__}.{name}` cannot be async")
+    return found
+
+
+def _import_late_modules() -> None:
+    """Follows the `import` statements inside functions, in the project and its packages."""
+    for name in _LATE:
+        importlib.import_module(name)
+    seen: set[str] = set()
+    while fresh := [name for name in sys.modules if name not in seen and name.partition(".")[0] not in _NOT_FOLLOWED]:
+        seen.update(fresh)
+        for name in fresh:
+            _import_from_functions(sys.modules.get(name))
+
+
+def _import_from_functions(module: ModuleType | None) -> None:
+    spec = getattr(module, "__spec__", None)
+    if spec is None or not hasattr(spec.loader, "get_code") or not (code := spec.loader.get_code(spec.name)):
+        return
+    for function in _nested(code):
+        if _IMPORT_NAME not in function.co_code[::2]:
+            continue
+        steps = [step for step in dis.get_instructions(function) if step.opname != "EXTENDED_ARG"]
+        for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
+            if step.opcode == _IMPORT_NAME:
+                # One that fails may be optional, or on a path that the plugin never takes.
+                with contextlib.suppress(Exception, SystemExit):
+                    __import__(step.argval, vars(module), None, members.argval, level.argval)
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield constant
+            yield from _nested(constant)

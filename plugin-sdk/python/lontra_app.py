@@ -1,0 +1,5 @@
+"""The module that `lontra plugin build` gives to componentize-py."""
+
+from lontra.guest import snapshot
+
+globals().update(snapshot.load())

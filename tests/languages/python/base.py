@@ -1,0 +1,7 @@
+"""Keeps the interface out of plugin.py, so that the build's first guess is wrong."""
+
+from lontra import Compute
+
+
+class Base(Compute):
+    pass
