@@ -16,9 +16,16 @@ fn comparable(mut operands: Vec<Typed>) -> Result<Comparable> {
     let (has_date, has_time) = (any(|kind| matches!(kind, Type::Moment(_))), any(|kind| matches!(kind, Type::Time(_))));
     let mut collation = Collation::BINARY;
     if has_date || has_time {
+        let digits = |operand: &Typed| if let Type::Time(digits) = operand.kind { Some(digits) } else { None };
+        let column_digits = operands.iter().filter(|it| matches!(it.node, Node::Column(_))).find_map(digits);
         let ordinal = if has_date { temporal::ordinal } else { temporal::microseconds };
         operands = convert(operands, |operand| {
-            operand.temporal(!has_date)?.map(Type::Integer, move |text| Ok(Datum::Exact(ordinal(text.bytes()).into())))
+            let (is_quoted, operand) = (digits(&operand).is_none(), operand.temporal(!has_date)?);
+            // MySQL would round it in some comparisons, and not in others.
+            if is_quoted && column_digits.is_some() && digits(&operand) > column_digits {
+                return Err("this time has more digits than its column: cut them, or write TIME before it".into());
+            }
+            operand.map(Type::Integer, move |text| Ok(Datum::Exact(ordinal(text.bytes()).into())))
         })?;
     } else if any(Type::is_number) {
         let has_year = any(|kind| *kind == Type::Year);
@@ -39,6 +46,14 @@ fn comparable(mut operands: Vec<Typed>) -> Result<Comparable> {
 pub fn pair(comparison: Comparison, operands: Vec<Typed>) -> Result<Typed> {
     let Comparable { nodes, collation } = comparable(operands)?;
     Ok(test(Test::Compare(comparison, collation, exactly(nodes)?)))
+}
+
+/// Compares the operands two by two. Each pair has a type of its own, but texts share one collation.
+pub fn equalities(operands: Vec<Typed>) -> Result<Vec<Node>> {
+    let all_text = operands.iter().all(|operand| matches!(operand.kind, Type::Text(_) | Type::Label(_) | Type::Null));
+    let mut operands = if all_text { texts(operands)? } else { operands }.into_iter();
+    let pairs = std::iter::from_fn(|| Some(vec![operands.next()?, operands.next()?]));
+    pairs.map(|operands| Ok(pair(Comparison::Equal, operands)?.node)).collect()
 }
 
 /// The operands are the subject, the low end, the subject again, and the high end.

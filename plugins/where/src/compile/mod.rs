@@ -89,23 +89,21 @@ impl Compiler<'_> {
         if let Some(searched) = compare::search(self.all([subject].into_iter().chain(list))?)? {
             return Ok(searched);
         }
-        let operands = list.iter().map(|item| Ok(compare::pair(Comparison::Equal, self.all([subject, item])?)?.node));
-        Ok(test(Test::Chain { decisive: true, operands: operands.collect::<Result<_>>()? }))
+        Ok(test(Test::Chain { decisive: true, operands: self.equalities(subject, list.iter())? }))
+    }
+
+    fn equalities<'e>(&mut self, subject: &'e Expr, others: impl Iterator<Item = &'e Expr>) -> Result<Vec<Node>> {
+        compare::equalities(self.all(others.flat_map(|other| [subject, other]))?)
     }
 
     fn case(&mut self, has_subject: bool, operands: &[Expr]) -> Result<Typed> {
-        let (mut conditions, mut results) = (Vec::new(), Vec::new());
-        for arm in operands[usize::from(has_subject)..].chunks(2) {
-            match arm {
-                [when, _] if has_subject => {
-                    conditions.push(compare::pair(Comparison::Equal, self.all([&operands[0], when])?)?.node);
-                }
-                [when, _] => conditions.push(condition(self.compile(when)?)?),
-                _ => {}
-            }
-            results.extend(self.all(arm.last())?);
-        }
-        functions::choice(conditions, results)
+        let arms = &operands[usize::from(has_subject)..];
+        let whens = arms.chunks_exact(2).map(|arm| &arm[0]);
+        let conditions = match has_subject {
+            true => self.equalities(&operands[0], whens)?,
+            false => self.all(whens)?.into_iter().map(condition).collect::<Result<_>>()?,
+        };
+        functions::choice(conditions, self.all(arms.chunks(2).filter_map(<[_]>::last))?)
     }
 }
 
