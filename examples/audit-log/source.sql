@@ -1,0 +1,2 @@
+CREATE DATABASE ledger;
+CREATE TABLE ledger.accounts (id INT PRIMARY KEY, balance DECIMAL(12, 2) NOT NULL, pin VARCHAR(20));

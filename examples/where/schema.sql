@@ -1,0 +1,2 @@
+CREATE DATABASE sales;
+CREATE TABLE sales.orders (id INT PRIMARY KEY, country CHAR(2), total DECIMAL(8, 2) NOT NULL);
