@@ -6,6 +6,7 @@ mod harness;
 
 mod all_servers;
 mod cases;
+mod config_reload;
 mod conversions;
 mod crashes;
 mod ddl;

@@ -11,6 +11,7 @@ pub mod change;
 pub mod cli;
 pub mod config;
 pub mod error;
+mod files;
 mod load;
 mod merge;
 mod metrics;

@@ -5,6 +5,7 @@
 pub mod compare;
 mod lontra;
 mod process;
+mod s3;
 mod server;
 pub mod tools;
 mod wait;
@@ -17,6 +18,7 @@ use anyhow::{Context, Result};
 
 pub use lontra::{Daemon, Finished, Lontra};
 pub use process::{Scratch, Signal, run};
+pub use s3::S3;
 pub use server::{Account, Connection, Flavor, Options, Refused, Server, Tls};
 pub use wait::{PATIENCE, wait_until, wait_within};
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{FILE, RELOADED, Rig, build, plugins};
+use super::{FILE, RELOADED, Rig, build};
 
 #[test]
 fn a_file_is_reloaded_however_it_is_replaced() -> Result<()> {
@@ -41,22 +41,16 @@ fn a_file_is_reloaded_however_it_is_replaced() -> Result<()> {
 }
 
 #[test]
-fn of_the_config_file_only_a_plugins_config_is_applied() -> Result<()> {
+fn a_change_to_a_plugins_config_needs_no_restart() -> Result<()> {
     let rig = Rig::start("")?;
     rig.logs(RELOADED, || rig.configure("stamp", "1"))?;
     rig.logs("invalid TOML", || rig.scenario.lontra.configure("[pipelines"))?;
     rig.refuses("unknown field `colour`", || rig.configure("stamp", "2', colour = 'red"))?;
-    rig.refuses("a change to `lanes`, `tables`, which needs a restart", || {
-        rig.scenario.configure(|config| {
-            config.pipeline_keys = "lanes = 2".into();
-            config.table_keys = plugins("stamp", "2") + "\nallow_triggers = true";
-        })
-    })?;
     assert_eq!(rig.next_row("stamp")?, "a1");
+    rig.logs(RELOADED, || rig.configure("stamp", "2"))?;
+    rig.logs("invalid TOML", || rig.scenario.lontra.configure("[pipelines"))?;
     rig.logs(RELOADED, || rig.install(&build('b')?))?;
-    assert_eq!(rig.next_row("stamp")?, "b1");
-    let renamed = rig.scenario.config.to_toml("other");
-    rig.logs("new pipeline `other`, which needs a restart", || rig.scenario.lontra.configure(&renamed))?;
+    assert_eq!(rig.next_row("stamp")?, "b2");
 
     // The first half is valid by itself, and must not run.
     let mut config = rig.scenario.config.clone();
@@ -72,5 +66,6 @@ fn of_the_config_file_only_a_plugins_config_is_applied() -> Result<()> {
     })?;
     assert!(!rig.daemon.log()[seen..].contains("missing field"), "{}", rig.daemon.log());
     assert_eq!(rig.next_row("stamp")?, "b3");
+    assert_eq!(rig.daemon.log().matches("streaming from").count(), 1, "{}", rig.daemon.log());
     Ok(())
 }

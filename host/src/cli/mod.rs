@@ -127,14 +127,14 @@ enum Exit {
 }
 
 impl Exit {
-    fn of(error: &Error) -> Self {
-        if error.class == Class::Usage { Exit::BadUsage } else { Exit::Failed }
+    fn of(class: Class) -> Self {
+        if class == Class::Usage { Exit::BadUsage } else { Exit::Failed }
     }
 }
 
 fn complain(error: &Error) -> Exit {
     eprintln!("error: {error}");
-    Exit::of(error)
+    Exit::of(error.class)
 }
 
 fn in_pipeline(name: &str, error: Error) -> Error {
@@ -170,7 +170,9 @@ impl Cli {
         let select = |selection: Selection| selection.inline.select(file, &selection.pipelines);
         match self.command {
             Command::Run { selection, until_caught_up } => {
-                run::run(select(selection)?, if until_caught_up { Until::CaughtUp } else { Until::Stopped }).await
+                let names = selection.pipelines.clone();
+                run::run(select(selection)?, names, if until_caught_up { Until::CaughtUp } else { Until::Stopped })
+                    .await
             }
             Command::Check(selection) => Ok(run::check(select(selection)?, json).await),
             Command::Plugin(command) => command.execute(json),

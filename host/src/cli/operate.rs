@@ -4,8 +4,9 @@ use serde_json::json;
 
 use super::{Exit, complain, in_pipeline, say};
 use crate::config::{self, Start};
-use crate::error::Result;
+use crate::error::{Result, printable};
 use crate::pipeline::{Operator, Pipeline, Report};
+use crate::state::files::{PendingFile, PendingFiles};
 use crate::state::{PluginStatus, State};
 
 async fn operate<T>(config: &config::Pipeline, action: impl AsyncFnOnce(&mut Operator) -> Result<T>) -> Result<T> {
@@ -57,6 +58,11 @@ fn show(report: &Report) {
         line("stale", Some(format!("{table}: its earlier rows were written by another version")));
     }
     line("refused", refused.as_ref().map(ToString::to_string));
+    let PendingFiles { count, oldest } = &report.pending_files;
+    line("files", (*count > 0).then(|| format!("{count} pending")));
+    for PendingFile { path, table, since, reason, .. } in oldest {
+        line("pending", Some(format!("{} for `{table}`, since {since}: {reason}", printable(path))));
+    }
     line("paused at", report.paused_at.clone());
     line("error", report.error.as_ref().map(|error| error.cause.clone()));
     line("help", report.error.as_ref().and_then(|error| error.help.clone()));

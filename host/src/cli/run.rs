@@ -1,20 +1,14 @@
 //! `lontra run` and `lontra check`.
 
-use futures_util::future::{join_all, try_join_all};
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-use tracing::{Instrument, info, info_span};
+use tracing::info;
 
 use super::{Exit, complain, in_pipeline, say};
 use crate::config;
-use crate::error::{Class, Error, Result};
-use crate::pipeline::{Pipeline, Until};
-
-async fn load(config: config::Pipeline) -> Result<Pipeline> {
-    let name = config.name.clone();
-    Pipeline::new(config).await.map_err(|error| in_pipeline(&name, error))
-}
+use crate::error::{Error, Result};
+use crate::pipeline::{Daemon, Pipeline, Until};
 
 fn complain_of(name: &str, findings: Vec<Error>) -> Exit {
     findings.into_iter().map(|error| complain(&in_pipeline(name, error))).max().unwrap_or(Exit::Done)
@@ -39,31 +33,9 @@ fn stop_on_signal() -> Result<CancellationToken> {
     Ok(stop)
 }
 
-pub async fn run(configs: Vec<config::Pipeline>, until: Until) -> Result<Exit> {
-    let stop = stop_on_signal()?;
-    let mut pipelines = try_join_all(configs.into_iter().map(load)).await?;
-    let may_wait = until == Until::Stopped;
-    let checks = join_all(pipelines.iter_mut().map(|pipeline| pipeline.preflight(may_wait)));
-    let Some(checks) = stop.run_until_cancelled(checks).await else { return Ok(Exit::Done) };
-
-    // A server that is down at launch may be a wrong URL, so it is waited for only beside a pipeline that works.
-    let may_wait = may_wait && checks.iter().any(Result::is_ok);
-    let (mut exit, mut running) = (Exit::Done, Vec::new());
-    for (pipeline, check) in pipelines.into_iter().zip(checks) {
-        match check {
-            Err(findings) if !(may_wait && findings.iter().all(|error| error.class == Class::Transient)) => {
-                exit = exit.max(complain_of(&pipeline.config.name, findings));
-            }
-            _ => {
-                let (span, stop) = (info_span!("pipeline", name = pipeline.config.name), stop.clone());
-                let run = async move {
-                    pipeline.run(until, &stop).await.map_or_else(|error| complain(&error), |()| Exit::Done)
-                };
-                running.push(tokio::spawn(run.instrument(span)));
-            }
-        }
-    }
-    Ok(join_all(running).await.into_iter().map(|ended| ended.unwrap_or(Exit::Failed)).fold(exit, Exit::max))
+pub async fn run(configs: Vec<config::Pipeline>, selection: Vec<String>, until: Until) -> Result<Exit> {
+    let failures = Daemon::run(configs, selection, until, stop_on_signal()?).await?;
+    Ok(failures.into_iter().map(Exit::of).fold(Exit::Done, Exit::max))
 }
 
 pub async fn check(configs: Vec<config::Pipeline>, json: bool) -> Exit {
@@ -75,7 +47,7 @@ pub async fn check(configs: Vec<config::Pipeline>, json: bool) -> Exit {
             Ok(checked) => (Some(checked.stored.checkpoint.progress.position.to_string()), checked.findings),
             Err(error) => (None, vec![error]),
         };
-        exit = findings.iter().map(Exit::of).fold(exit, Exit::max);
+        exit = findings.iter().map(|error| Exit::of(error.class)).fold(exit, Exit::max);
         match position.as_ref().filter(|_| findings.is_empty()) {
             _ if json => reports.push(
                 json!({ "pipeline": name, "ok": findings.is_empty(), "position": position, "findings": findings }),

@@ -4,6 +4,7 @@
 
 mod endpoint;
 mod entry;
+mod files;
 mod node;
 mod origin;
 mod pipeline;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 
 pub use endpoint::{Endpoint, SslMode};
 pub use entry::{Entry, Plugin, PluginCode};
+pub use files::{Bucket, Credentials, Files, Root};
 use node::Document;
 pub use origin::Origin;
 pub use pipeline::{DdlPolicy, Pipeline};
@@ -75,10 +77,9 @@ impl Config {
         let root = document.root().table(&["pipelines", "api", "alerts", "cluster"])?;
         root.refuse_unless_empty(&["api", "alerts", "cluster"])?;
         let sections = root.get("pipelines").map(|pipelines| pipelines.members()).transpose()?.unwrap_or_default();
-        let names = Arc::new(sections.iter().map(|section| section.key.to_owned()).collect());
         let read = |section| {
             let pipeline = Pipeline::read(section)?;
-            let origin = path.is_file().then(|| Origin::new(path.to_owned(), Arc::clone(&names), &section));
+            let origin = path.is_file().then(|| Origin::new(path.to_owned(), &section));
             Ok(Pipeline { origin: origin.transpose()?, ..pipeline })
         };
         let mut pipelines = sections.into_iter().map(read).collect::<Result<Vec<_>>>()?;

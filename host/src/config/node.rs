@@ -91,6 +91,10 @@ impl<'a> Node<'a> {
         self.document.path.parent().unwrap_or(Path::new(""))
     }
 
+    pub fn variable(&self, name: &str) -> Option<String> {
+        (self.document.environment)(name).ok()
+    }
+
     /// Reads a string as typed, with the means to expand its variables.
     pub fn template<T>(&self, read: impl FnOnce(&str, Environment) -> Result<T>) -> Result<T> {
         let text = self.value.as_str().ok_or_else(|| self.must_be("a string in quotes"))?;

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use toml::de::DeValue;
 
@@ -14,16 +13,14 @@ use crate::error::Result;
 #[derive(Clone, Debug)]
 pub struct Origin {
     pub file: PathBuf,
-    /// The names of all the file's pipelines.
-    pub pipelines: Arc<BTreeSet<String>>,
     /// A hash of each key's value, without the plugins' `config`. The values hold passwords.
     keys: BTreeMap<String, u64>,
 }
 
 impl Origin {
-    pub(super) fn new(file: PathBuf, pipelines: Arc<BTreeSet<String>>, section: &Node) -> Result<Self> {
+    pub(super) fn new(file: PathBuf, section: &Node) -> Result<Self> {
         let keys = section.members()?.into_iter().map(|member| Ok((member.key.to_owned(), outline(&member)?)));
-        Ok(Self { file, pipelines, keys: keys.collect::<Result<_>>()? })
+        Ok(Self { file, keys: keys.collect::<Result<_>>()? })
     }
 
     /// The keys of the pipeline's section that differ in more than a plugin's `config`.
@@ -37,7 +34,7 @@ fn outline(node: &Node) -> Result<u64> {
     let mut hasher = DefaultHasher::new();
     match node.value {
         DeValue::Table(_) => {
-            let members = node.members()?.into_iter().filter(|member| member.key != "config");
+            let members = node.members()?.into_iter().filter(|member| (node.key, member.key) != ("plugins", "config"));
             let members = members.map(|member| Ok((member.key, outline(&member)?)));
             members.collect::<Result<BTreeMap<_, _>>>()?.hash(&mut hasher);
         }

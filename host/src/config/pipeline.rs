@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 
 use super::node::Node;
 use super::tables::Pattern;
-use super::{Endpoint, Entry, Origin, Start, Tables, quoted};
+use super::{Endpoint, Entry, Files, Origin, Start, Tables, quoted};
 use crate::error::{Error, Result};
 
 const KEYS: &[&str] = &[
@@ -44,6 +44,7 @@ pub struct Pipeline {
     pub memory: usize,
     pub ddl: DdlPolicy,
     pub tables: Arc<Tables>,
+    pub files: Option<Files>,
     /// `None` if it came from flags or a pipe, which cannot be read again.
     pub origin: Option<Origin>,
 }
@@ -84,6 +85,7 @@ impl Pipeline {
             memory: DEFAULT_MEMORY,
             ddl,
             tables,
+            files: None,
             origin: None,
         })
     }
@@ -98,7 +100,6 @@ impl Pipeline {
         let section = node.table(KEYS)?;
         section.refuse_unless("home", |home| Ok(!home.boolean()?))?;
         section.refuse_unless("on_error", |policy| policy.choice(&[("pause", true), ("park", false)]))?;
-        section.refuse_unless_empty(&["files"])?;
 
         let url = r#""mysql://USER:${PASSWORD}@HOST:3306""#;
         let endpoint = |url: &Node| url.template(|text, environment| Endpoint::parse(text, url.folder(), environment));
@@ -120,6 +121,7 @@ impl Pipeline {
         pipeline.lanes = section.read("lanes", lanes)?.flatten();
         pipeline.split_transactions = section.read("split_transactions", Node::boolean)?.unwrap_or(false);
         pipeline.memory = section.read("memory", memory)?.unwrap_or(DEFAULT_MEMORY);
+        pipeline.files = section.read("files", Files::read)?.flatten();
         Ok(pipeline)
     }
 }

@@ -35,7 +35,7 @@ pub struct Loader<T: Target> {
 }
 
 /// A place where the tests crash the process.
-fn failpoint(name: &str) {
+pub fn failpoint(name: &str) {
     #[cfg(feature = "failpoints")]
     fail::eval(name, |_| std::process::abort());
     let _ = name;

@@ -25,8 +25,16 @@ impl Pipeline {
         look.await.map_err(|error| self.blame_target(error))
     }
 
+    async fn check_files(&self) -> Result<()> {
+        match &self.config.files {
+            Some(files) => crate::files::check(files).await,
+            None => Ok(()),
+        }
+    }
+
     /// Everything that can be found without running.
     pub async fn check(&self) -> Result<Checked> {
+        self.check_files().await?;
         let (target, stored) = self.look_at_target().await?;
         match stored {
             Some(stored) => self.check_from(target, Origin::Stored(Box::new(stored))).await,
@@ -44,6 +52,10 @@ impl Pipeline {
     /// the operator can deal with them, and it waits for a source that is down if it may.
     pub async fn preflight(&mut self, may_wait: bool) -> Result<(), Vec<Error>> {
         let (target, stored) = self.look_at_target().await.map_err(|error| vec![error])?;
+        match self.check_files().await {
+            Err(error) if may_wait && stored.is_some() && error.class == Class::Transient => {}
+            checked => checked.map_err(|error| vec![error])?,
+        }
         if stored.is_some() {
             let fault = Source::choose(&self.config.source, None).await.err();
             fault

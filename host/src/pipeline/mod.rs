@@ -2,6 +2,7 @@
 
 mod binder;
 mod check;
+mod daemon;
 mod huge;
 mod mapping;
 mod operator;
@@ -15,13 +16,16 @@ mod withheld;
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{Instrument, info, warn};
 
+pub use daemon::Daemon;
 pub use operator::{Operator, Report};
 use prepare::Narrowing;
-use reload::Plugins;
+pub use reload::blocking;
+use reload::{Edit, Plugins};
 use report::Reporter;
 use session::{Ending, Session};
 
@@ -37,6 +41,7 @@ use crate::target::mysql::Store;
 pub struct Pipeline {
     pub config: config::Pipeline,
     plugins: Plugins,
+    edit: watch::Sender<Edit>,
     metrics: Metrics,
     checked: bool,
     /// What to store if the target still has no state when the lease is won.
@@ -88,7 +93,14 @@ impl Pipeline {
     /// Loads the plugins, and connects to nothing.
     pub async fn new(config: config::Pipeline) -> Result<Self> {
         let plugins = Plugins::load(&config).await?;
-        Ok(Self { config, plugins, metrics: Metrics::default(), checked: false, first_state: None })
+        Ok(Self {
+            config,
+            plugins,
+            edit: watch::Sender::default(),
+            metrics: Metrics::default(),
+            checked: false,
+            first_state: None,
+        })
     }
 
     fn blame_target(&self, error: Error) -> Error {
@@ -99,7 +111,7 @@ impl Pipeline {
     pub async fn run(mut self, until: Until, stop: &CancellationToken) -> Result<()> {
         let mut run =
             Run { until, stop, goal: None, narrowing: Narrowing::default(), backoff: backoff(), last_error: None };
-        let reloads = reload::follow(self.config.clone(), self.plugins.clone()).in_current_span();
+        let reloads = reload::follow(self.config.clone(), self.plugins.clone(), self.edit.clone()).in_current_span();
         let _reloads = (until == Until::Stopped).then(|| AbortOnDropHandle::new(tokio::spawn(reloads)));
         while !stop.is_cancelled() {
             match self.lease_and_run(&mut run).await {

@@ -6,12 +6,15 @@ use super::Pipeline;
 use crate::change::Obstacle;
 use crate::config::{self, Start};
 use crate::error::{Error, Result, printable};
+use crate::state::files::PendingFiles;
 use crate::state::{PluginStatus, State, Status};
-use crate::target::mysql::Store;
+use crate::target::mysql::{Store, pending_files};
 
 pub struct Operator {
     name: String,
     store: Store,
+    /// The target, if the pipeline has `files`.
+    keeps_files: Option<config::Endpoint>,
 }
 
 #[derive(Serialize)]
@@ -26,6 +29,7 @@ pub struct Report {
     pub rows: u64,
     pub healed: u64,
     pub plugins: PluginStatus,
+    pub pending_files: PendingFiles,
     pub error: Option<Error>,
     pub paused_at: Option<String>,
 }
@@ -35,6 +39,7 @@ impl Operator {
         let store = Store::open(&config.target, &config.name).await;
         Ok(Self {
             name: config.name.clone(),
+            keeps_files: config.files.as_ref().map(|_| config.target.clone()),
             store: store.map_err(|error| error.about(format_args!("target {}", config.target)))?,
         })
     }
@@ -66,9 +71,18 @@ impl Operator {
             rows: status.rows,
             healed: status.healed,
             plugins: status.plugins,
+            pending_files: self.pending_files().await?,
             paused_at: obstacle.map(|at| at.txn.place.to_string()),
             error: status.fault.map(|fault| fault.error),
         })
+    }
+
+    /// The files that rows on the target name, and that have not arrived there.
+    pub async fn pending_files(&self) -> Result<PendingFiles> {
+        match &self.keeps_files {
+            Some(target) => pending_files(target, &self.name).await,
+            None => Ok(PendingFiles::default()),
+        }
     }
 
     /// Returns whether it was paused.

@@ -19,6 +19,7 @@ use crate::capture::{Definition, Item, Source};
 use crate::change::{Batch, Change, Ddl, Fault};
 use crate::config::{self, DdlPolicy, Endpoint};
 use crate::error::{Error, Result};
+use crate::files::FileSync;
 use crate::load::Barrier;
 use crate::mysql::{Session, ZONE_SAMPLES};
 use crate::plan::{Lane, Planner, Splitter};
@@ -53,6 +54,7 @@ pub struct Preparer<'a> {
     /// A session that began in the middle of DDL has not looked at the two sides, and ends after it.
     pub surveyed: bool,
     pub plugins: Plugins,
+    pub files: Option<&'a FileSync>,
     pub narrowing: Narrowing,
     pub splitter: Splitter,
     pub huge: Huge,
@@ -117,7 +119,10 @@ impl Preparer<'_> {
     }
 
     /// Returns whether more may follow.
-    pub(super) async fn send(&self, scope: Scope, work: Result<Work>) -> bool {
+    pub(super) async fn send(&self, mut scope: Scope, work: Result<Work>) -> bool {
+        if let Ok(Work::Lanes(..) | Work::Fragment(_, Some(_))) = work {
+            scope.receipt = self.files.map(FileSync::receipt);
+        }
         let goes_on = work.is_ok();
         self.unfinished.send_modify(|unfinished| *unfinished += 1);
         let sent = self.jobs.send(Job { scope, work }).is_ok();
@@ -195,7 +200,7 @@ impl Preparer<'_> {
             Item::Fragment(fragment) => self.send_fragment(fragment).await,
             Item::Abandon => {
                 self.huge = Huge::default();
-                self.send(Scope::default(), Ok(Work::Abandon)).await
+                self.send(Scope::default(), Ok(Work::Abandon)).await && self.withdraw_files().await
             }
             Item::Definition(definition) => self.send_definition(*definition).await,
             Item::Unprepared { commit, xid } => {
@@ -211,6 +216,15 @@ impl Preparer<'_> {
                 let scope = at.map(|at| Scope::at(at.txn, at.statement, at.holds)).unwrap_or_default();
                 self.send(scope, Err(error)).await
             }
+        }
+    }
+
+    async fn withdraw_files(&self) -> bool {
+        let Some(files) = self.files else { return true };
+        self.until_at_most(0).await;
+        match files.withdraw().await {
+            Ok(()) => true,
+            Err(error) => self.send(Scope::default(), Err(error)).await,
         }
     }
 

@@ -6,6 +6,7 @@
 
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -19,7 +20,8 @@ use super::{Pipeline, resume_from};
 use crate::capture::{Applied, Capture, Source};
 use crate::change::{Batch, Fault, Position, Prepared, Progress, Txn};
 use crate::config::Endpoint;
-use crate::error::{Error, Result};
+use crate::error::{Class, Error, Result};
+use crate::files::{FileSync, Receipt};
 use crate::load::{Barrier, Loader};
 use crate::metrics::Metrics;
 use crate::mysql::catalog::UniqueColumns;
@@ -57,6 +59,7 @@ pub struct Scope {
     rows: usize,
     statement: Option<u32>,
     pub holds: Vec<String>,
+    pub receipt: Option<Receipt>,
 }
 
 impl Scope {
@@ -68,11 +71,12 @@ impl Scope {
             rows: batch.changes.len(),
             statement: None,
             holds,
+            receipt: None,
         }
     }
 
     pub fn at(txn: Txn, statement: Option<u32>, holds: Vec<String>) -> Self {
-        Self { first: Some(txn), txns: 1, rows: 0, statement, holds }
+        Self { first: Some(txn), txns: 1, rows: 0, statement, holds, receipt: None }
     }
 
     fn failed(self, mut error: Error) -> Ending {
@@ -99,6 +103,12 @@ pub enum Ending {
     FailedAmong(Error, usize),
 }
 
+impl Ending {
+    fn unless(self, last_step: Result<()>) -> Self {
+        last_step.map_or_else(|error| Ending::Failed(error.into()), |()| self)
+    }
+}
+
 pub struct Session {
     pub source: Endpoint,
     pub from: Position,
@@ -109,6 +119,7 @@ pub struct Session {
     withheld: Withheld,
     surveyed: bool,
     splitter: Splitter,
+    files: Option<FileSync>,
     loader: Loader<Claim>,
 }
 
@@ -122,6 +133,7 @@ impl Session {
         // While DDL may or may not have run, the target's tables say nothing about the position.
         let mid_ddl = stored.checkpoint.ddl.as_ref().is_some_and(|ddl| ddl.before.is_some());
         let splitter = Splitter::new(stored.checkpoint.rows.clone());
+        let files = FileSync::open(config, &claim, &stored.checkpoint).await?;
         let mut loader = Loader::new(claim, stored.checkpoint);
         let mut source_keys = UniqueColumns::new();
         if !mid_ddl {
@@ -145,6 +157,7 @@ impl Session {
             head: source.head,
             capture,
             binder,
+            files,
             loader,
         })
     }
@@ -168,6 +181,7 @@ impl Session {
             withheld: self.withheld,
             surveyed: self.surveyed,
             plugins,
+            files: self.files.as_ref(),
             narrowing,
             splitter: self.splitter,
             huge: Default::default(),
@@ -186,8 +200,16 @@ impl Session {
             tokio::join!(preparer.run(items), watch_sources);
             std::future::pending().await
         };
+        let chores = OptionFuture::from(self.files.as_ref().map(FileSync::do_chores));
+        let load = async {
+            match (load(&mut self.loader, jobs, &unfinished, &pipeline.metrics, &interrupt).await, &self.files) {
+                (Ending::CaughtUp, Some(files)) => Ending::CaughtUp.unless(files.finish().await),
+                (ending, _) => ending,
+            }
+        };
         let ending = tokio::select! {
-            ending = load(&mut self.loader, jobs, &unfinished, &pipeline.metrics, &interrupt) => ending,
+            ending = load => ending,
+            Some(error) = chores => Ending::Failed(error.into()),
             ending = feed => ending,
         };
         pipeline.metrics.oldest_in_hand.set(0);
@@ -197,8 +219,11 @@ impl Session {
             std::panic::resume_unwind(error.into_panic());
         }
         match ending {
-            Ending::CaughtUp | Ending::Interrupted => {
-                self.loader.finish().await.map_or_else(|error| Ending::Failed(error.into()), |()| ending)
+            Ending::CaughtUp | Ending::Interrupted => ending.unless(self.loader.finish().await),
+            Ending::Failed(Fault { error: Error { class: Class::Data, .. }, at: Some(_) })
+                if let Some(files) = self.files =>
+            {
+                ending.unless(files.close_at_fault().await)
             }
             failed => failed,
         }
@@ -229,6 +254,7 @@ async fn load(
             Ok(false) => return Ending::Interrupted,
             Err(error) => return scope.failed(error),
         }
+        scope.receipt.into_iter().for_each(Receipt::confirm);
         unfinished.send_modify(|unfinished| *unfinished -= 1);
         if jobs.is_empty() {
             metrics.oldest_in_hand.set(0);

@@ -3,6 +3,7 @@
 //! The checkpoint is a low-water position. Each lane appends a record of its transactions in its own commit,
 //! and each save folds the records in. A new owner streams from the low water and passes over what is recorded.
 
+pub mod files;
 mod status;
 #[cfg(test)]
 mod tests;

@@ -135,7 +135,7 @@ impl Server {
 }
 
 /// A port below the ephemeral range, so that no outgoing connection takes it while its server is down.
-fn free_port() -> Result<u16> {
+pub(crate) fn free_port() -> Result<u16> {
     const FIRST: u32 = 20_000;
     const COUNT: u32 = 12_000;
     static TRIED: AtomicU32 = AtomicU32::new(0);

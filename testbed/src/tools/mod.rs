@@ -100,6 +100,10 @@ pub(crate) fn openssl() -> Result<Command> {
     find("openssl", "OpenSSL 3.", || Ok(Command::new(conda::install(&["openssl=3"])?.join("bin/openssl"))))
 }
 
+pub(crate) fn seaweedfs() -> Result<Command> {
+    Ok(Command::new(conda::install(&["seaweedfs=4.18"])?.join("bin/weed")))
+}
+
 pub fn sysbench() -> Result<Command> {
     find("sysbench", "sysbench 1.", || {
         let mut sysbench = debian::command(&["sysbench"], "usr/bin/sysbench")?;

@@ -27,7 +27,7 @@ fn defaults_may_be_left_out_or_spelled_out() {
 #[test]
 fn unsupported_keys_are_refused() {
     let expected = "is not supported by this version";
-    for keys in ["on_error = 'park'", "home = true", "files = { from = 'a', to = 'b' }"] {
+    for keys in ["on_error = 'park'", "home = true"] {
         assert_refused(with(keys), expected);
     }
     let lists = ["include = []", "exclude = ['a']", "groups = [['a', 'b']]", "rename = { a = 'b' }"];

@@ -1,5 +1,6 @@
 mod endpoints;
 mod file;
+mod files;
 mod tables;
 
 use std::env::VarError;

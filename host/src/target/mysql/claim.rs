@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::lane::Lane;
+use super::ledger::Ledger;
 use super::store::{Name, blob, store_revisions};
 use super::{define, open_session};
 use crate::change::Ddl;
@@ -18,7 +19,8 @@ const CONTROL_SLOT: usize = 0;
 const DDL_SLOT: usize = 1;
 /// Each lane has two slots from here on: its own, and one for tables without transactions.
 pub(super) const FIRST_LANE_SLOT: usize = 2;
-pub(super) const SLOTS: usize = FIRST_LANE_SLOT + 2 * 64;
+pub(super) const FILES_SLOT: usize = FIRST_LANE_SLOT + 2 * 64;
+pub(super) const SLOTS: usize = FILES_SLOT + 1;
 
 pub struct Claim {
     fence: Arc<Fence>,
@@ -74,6 +76,10 @@ impl Claim {
 
     pub fn epoch(&self) -> u64 {
         self.fence.epoch
+    }
+
+    pub async fn ledger(&self, deletes: bool) -> Result<Ledger> {
+        Ledger::open(self.fence.clone(), deletes).await
     }
 
     async fn try_save(&mut self, checkpoint: &Checkpoint, revisions: &[Revision]) -> Result<()> {

@@ -5,6 +5,7 @@ mod define;
 mod inspect;
 mod json;
 mod lane;
+mod ledger;
 mod script;
 mod sql;
 mod statement;
@@ -15,6 +16,7 @@ mod zone;
 
 pub use claim::Claim;
 pub use inspect::Inspector;
+pub use ledger::{Ledger, MISSING, pending_files};
 pub use store::Store;
 
 use crate::config::Endpoint;
