@@ -90,11 +90,17 @@ fn hash<'a>(key: &Keyed, bytes: &[u8], digits: &'a mut [u8; 64]) -> Result<&'a s
 
 /// A value no longer than `kept` is hidden whole, since its end would be all of it.
 fn keep_last<'a>(text: &str, kept: usize, masked: &'a mut String) -> &'a str {
-    let length = text.chars().count();
+    const STARS: &str = "********************************";
+    let length = if text.is_ascii() { text.len() } else { text.chars().count() };
     let kept = if length > kept { kept } else { 0 };
-    let tail = text.char_indices().rev().take(kept).last().map_or(text.len(), |(start, _)| start);
+    let tail = match length == text.len() {
+        true => length - kept,
+        false => text.char_indices().nth(length - kept).map_or(text.len(), |(start, _)| start),
+    };
     masked.clear();
-    masked.extend(std::iter::repeat_n('*', length - kept));
+    while masked.len() < length - kept {
+        masked.push_str(&STARS[..STARS.len().min(length - kept - masked.len())]);
+    }
     masked.push_str(&text[tail..]);
     masked
 }

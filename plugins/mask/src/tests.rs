@@ -35,6 +35,7 @@ fn keep_last_counts_characters_and_hides_a_short_value_whole() {
         assert_eq!(masked(r#"{"keep_last": 4}"#, value), expected);
     }
     assert_eq!(masked(r#"{"keep_last": 0}"#, "abc"), "***");
+    assert_eq!(masked(r#"{"keep_last": 1}"#, "7".repeat(70)), "*".repeat(69) + "7");
     assert_eq!(masked(r#"{"keep_last": 2}"#, 123_456u64), "****56");
     assert!(run(r#"{"keep_last": 2}"#, vec![1u8, 2, 3]).unwrap_err().contains("`c` holds bytes"));
 }

@@ -32,36 +32,41 @@ fn product(one: I256, other: I256) -> Option<I256> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn shifted(units: I256, digits: u32) -> Option<I256> {
+    if digits == 0 { Some(units) } else { times_power_of_ten(units, digits) }
+}
+
+fn times_power_of_ten(units: I256, digits: u32) -> Option<I256> {
     match digits {
-        0 => Some(units),
         1..=18 => product(units, 10i64.pow(digits).into()),
         _ if units == 0 => Some(units),
         _ => units.checked_mul(I256::new(10).checked_pow(digits)?),
     }
 }
 
+/// Of more digits than a machine word holds.
+fn long_units(digits: &[u8]) -> Option<I256> {
+    let mut digits = digits.iter().filter(|digit| digit.is_ascii_digit());
+    digits.try_fold(I256::ZERO, |units, digit| shifted(units, 1)?.checked_add((digit - b'0').into()))
+}
+
 impl Exact {
     /// Reads digits with an optional `-` and an optional point.
+    #[inline]
     pub fn parse(text: &[u8]) -> Option<Self> {
         let digits = text.strip_prefix(b"-").unwrap_or(text);
-        // Digits gather in a machine word, which is many times faster.
-        let (mut units, mut word, mut in_word, mut point) = (I256::ZERO, 0i64, 0, None);
+        let (mut word, mut point) = (0i64, None);
         for (index, &digit) in digits.iter().enumerate() {
             match digit {
-                b'0'..=b'9' if in_word == 18 => {
-                    (units, word, in_word) =
-                        (shifted(units, 18)?.checked_add(word.into())?, i64::from(digit - b'0'), 1);
-                }
-                b'0'..=b'9' => (word, in_word) = (word * 10 + i64::from(digit - b'0'), in_word + 1),
+                b'0'..=b'9' => word = word.wrapping_mul(10).wrapping_add((digit - b'0').into()),
                 b'.' if point.is_none() => point = Some(index),
                 _ => return None,
             }
         }
-        let units = if units == 0 { word.into() } else { shifted(units, in_word)?.checked_add(word.into())? };
+        let units = if digits.len() <= 18 { word.into() } else { long_units(digits)? };
         let scale = point.map_or(0, |point| digits.len() - point - 1);
-        (in_word > 0 && scale <= MAX_DIGITS)
+        (digits.len() > usize::from(point.is_some()) && scale <= MAX_DIGITS)
             .then(|| Self { units: if digits.len() < text.len() { -units } else { units }, scale: scale as u32 })
     }
 
@@ -73,8 +78,12 @@ impl Exact {
         self.units.signum128()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn order(self, other: Self) -> Ordering {
+        if self.scale == other.scale { self.units.cmp(&other.units) } else { self.order_across_scales(other) }
+    }
+
+    fn order_across_scales(self, other: Self) -> Ordering {
         match self.aligned(other) {
             Some([one, other]) => one.cmp(&other),
             // The one that cannot take more digits is the further from zero.
@@ -84,7 +93,7 @@ impl Exact {
     }
 
     /// The units of both at the greater scale.
-    #[inline]
+    #[inline(always)]
     fn aligned(self, other: Self) -> Option<[I256; 2]> {
         let scale = self.scale.max(other.scale);
         Some([shifted(self.units, scale - self.scale)?, shifted(other.units, scale - other.scale)?])

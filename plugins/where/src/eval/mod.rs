@@ -76,6 +76,7 @@ pub enum Test {
 }
 
 impl Datum<'_> {
+    #[inline(always)]
     pub fn order(&self, other: &Self, collation: &Collation) -> Option<Ordering> {
         match (self, other) {
             (Self::Exact(one), Self::Exact(other)) => Some(one.order(*other)),
@@ -105,6 +106,9 @@ impl Datum<'_> {
 
 impl Node {
     /// Only a node that reads no column can do without a row.
+    ///
+    /// Most operands are leaves, and a call would cost more than reading one.
+    #[inline(always)]
     pub fn value<'a>(&'a self, row: Option<&Row<'a>>) -> Result<Datum<'a>> {
         Ok(match self {
             Self::Constant(Datum::Text(text)) => Datum::Text(Cow::Borrowed(text)),
@@ -120,6 +124,13 @@ impl Node {
                 Value::Text(text) => Datum::Text(Cow::Borrowed(text.as_bytes())),
                 Value::Bytes(bytes) => Datum::Text(Cow::Borrowed(bytes)),
             },
+            _ => return self.computed(row),
+        })
+    }
+
+    fn computed<'a>(&'a self, row: Option<&Row<'a>>) -> Result<Datum<'a>> {
+        Ok(match self {
+            Self::Constant(_) | Self::Column(_) | Self::DecimalColumn(_) => self.value(row)?,
             Self::Unary(function, operand) => match operand.value(row)? {
                 Datum::Null => Datum::Null,
                 operand => function(operand)?,
@@ -200,7 +211,7 @@ impl Test {
 }
 
 impl Comparison {
-    #[inline]
+    #[inline(always)]
     fn holds(self, left: &Datum, right: &Datum, collation: &Collation) -> Option<bool> {
         let Some(order) = left.order(right, collation) else {
             return (self == Self::Same).then_some(matches!((left, right), (Datum::Null, Datum::Null)));
