@@ -73,7 +73,7 @@ fn assigned(binding: &Binding, edit: &Edit, cascading: bool) -> Result<Vec<usize
 
 /// Without the key, part of an old image could pick some other row.
 fn check_identity(binding: &Binding, edit: &Edit) -> Result<()> {
-    if edit.before().is_none() || binding.finds_by_key(edit) {
+    if binding.identity.is_empty() || edit.before().is_none() || binding.finds_by_key(edit) {
         return Ok(());
     }
     match binding.identity.iter().find(|&&column| !edit.old_cell(column).is_known()) {

@@ -286,8 +286,9 @@ fn name_rival(binding: &Binding, error: Error) -> Error {
         error.help("the table is shared: give each writer keys of its own, and delete or change that row on the target")
     } else if binding.merged {
         error.help(
-            "two shards must not hold the same key: change one of the rows, on its shard and on the target, \
-             or add a column that tells the shards apart to the target's key",
+            "two shards must not hold the same key: add a column that tells the shards apart to the target's key, or \
+             delete one of the rows on its shard. After a skip, that shard's changes to the key reach the other's row, \
+             until `lontra verify --repair` restores it",
         )
     } else {
         error
