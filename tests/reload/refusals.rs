@@ -41,7 +41,7 @@ fn output_that_the_target_cannot_take_is_refused_until_it_can() -> Result<()> {
     rig.refuses("a value that is no INT", || rig.configure("txn", "0"))?;
     rig.refuses("has no column `mark`", || rig.configure("mark", "0"))?;
     alter("ADD mark TEXT, MODIFY stamp VARCHAR(8) NOT NULL")?;
-    rig.refuses("no plugin writes column `stamp`", || rig.configure("mark", "0"))?;
+    rig.refuses("has no default on the target", || rig.configure("mark", "0"))?;
     assert_eq!(rig.next_row("stamp")?, "a0");
 
     alter("MODIFY stamp VARCHAR(8) NOT NULL DEFAULT '-'")?;
