@@ -60,6 +60,14 @@ impl Edit {
         }
     }
 
+    pub fn images_mut(&mut self) -> impl Iterator<Item = &mut Row> {
+        let images = match self {
+            Edit::Insert { after: only } | Edit::Delete { before: only } => [Some(only), None],
+            Edit::Update { before, after } | Edit::Replace { before, after } => [Some(before), Some(after)],
+        };
+        images.into_iter().flatten()
+    }
+
     /// Whether it may leave the column other than it found it.
     pub fn changes(&self, column: usize) -> bool {
         let Edit::Update { before, after } = self else { return true };

@@ -92,6 +92,13 @@ impl Row {
         self.slots[column] = Slot { content, start, end: start + bytes.len() as u32 };
     }
 
+    /// Keeps only these cells, in this order. `spare` passes its room on from one row to the next.
+    pub fn project(&mut self, columns: &[usize], spare: &mut Vec<Slot>) {
+        spare.clear();
+        spare.extend(columns.iter().map(|&column| self.slots.get(column).unwrap_or(&Slot::ABSENT)));
+        std::mem::swap(&mut self.slots, spare);
+    }
+
     pub fn width(&self) -> usize {
         self.slots.len()
     }

@@ -50,6 +50,15 @@ impl Table {
     pub fn column_index(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|column| column.is_named(name))
     }
+
+    /// Only these columns, in this order. It has no primary key unless all of that is among them.
+    #[must_use]
+    pub fn with_columns(&self, kept: &[usize]) -> Self {
+        let place = |column: &usize| kept.iter().position(|kept| kept == column);
+        let key = |key: &Vec<usize>| key.iter().map(place).collect::<Option<_>>().unwrap_or_default();
+        let columns = kept.iter().map(|&column| self.columns[column].clone()).collect();
+        Self { columns, primary_key: self.primary_key.as_ref().map(key), ..self.clone() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -35,6 +35,17 @@ pub enum Series {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Tag([u8; 32]);
 
+impl TxnId {
+    /// In its server's notation. A transaction that is known by its place has none.
+    pub fn gtid(&self) -> Option<String> {
+        match self.series {
+            Series::Gtid { .. } => Some(format!("{}:{}", self.series, self.number)),
+            Series::MariaDb { .. } => Some(format!("{}-{}", self.series, self.number)),
+            Series::File { .. } => None,
+        }
+    }
+}
+
 impl Tag {
     pub fn new(text: &[u8]) -> Option<Self> {
         let mut tag = Self::default();

@@ -2,6 +2,7 @@
 //!
 //! An error names the file and the line, and never quotes the line: it may hold a password.
 
+mod chain;
 mod endpoint;
 mod entry;
 mod files;
@@ -19,14 +20,15 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
+pub use chain::{Lookup, Plugin, PluginCode, Side};
 pub use endpoint::{Endpoint, SslMode};
-pub use entry::{Entry, Plugin, PluginCode};
+pub use entry::Entry;
 pub use files::{Bucket, Credentials, Files, Root};
 use node::Document;
 pub use origin::Origin;
 pub use pipeline::{DdlPolicy, Pipeline};
 pub use start::Start;
-pub use tables::{Followed, FollowedDatabase, Tables};
+pub use tables::{Followed, FollowedDatabase, Tables, is_reserved_database};
 use variables::Environment;
 
 use crate::error::{Error, Result, printable};

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use toml::de::DeValue;
 
-use super::entry::json;
+use super::chain::json;
 use super::node::Node;
 use crate::error::Result;
 

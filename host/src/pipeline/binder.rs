@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::reload::Plugins;
-use crate::change::{Described, ForeignKey, Table};
+use crate::change::{Binding, Described, ForeignKey, Route, Rules, Table, TableName};
 use crate::config::Tables;
 use crate::error::{Error, Result, printable};
 use crate::mysql::catalog::UniqueColumns;
 use crate::plan::{self, Bindings, Routed};
-use crate::route::Route;
+
 use crate::target::mysql::Inspector;
 
 pub struct Binder {
@@ -47,7 +47,7 @@ impl Binder {
     pub async fn bind(&mut self, sources: Vec<Arc<Table>>) -> Result<Vec<Error>> {
         let routes = self
             .plugins
-            .with(|router| sources.into_iter().map(|table| Ok((router.route_of(&table)?, table))).collect::<Vec<_>>());
+            .with(|router| sources.into_iter().map(|table| Ok((router.routes_of(&table)?, table))).collect::<Vec<_>>());
         let (mut routed, mut refusals) = (Vec::new(), Vec::new());
         for route in routes.await {
             match route {
@@ -55,15 +55,20 @@ impl Binder {
                 Err(error) => refusals.push(error),
             }
         }
-        let names: Vec<_> = routed.iter().map(|(route, _)| route.table.name.clone()).collect();
+        let names: Vec<_> =
+            routed.iter().flat_map(|(routes, _)| routes.iter()).map(|route| route.table.name.clone()).collect();
         let described = self.target.describe_for_writing(&names).await?;
         let known = self.databases.len();
         self.databases.extend(names.into_iter().map(|name| name.database));
         if self.databases.len() > known {
             self.foreign_keys = self.read_foreign_keys().await?;
         }
-        for (route, source) in routed {
-            refusals.extend(self.bind_one(&source, &route, described.get(&route.table.name)).err());
+        for (routes, source) in routed {
+            let bind = |route: &Route| self.bind_one(&source, route, described.get(&route.table.name));
+            match routes.iter().map(bind).collect() {
+                Ok(bindings) => Arc::make_mut(&mut self.bindings).insert(&source, bindings),
+                Err(error) => refusals.push(error),
+            }
         }
         Ok(refusals)
     }
@@ -80,10 +85,10 @@ impl Binder {
         }
     }
 
-    fn bind_one(&mut self, source: &Arc<Table>, route: &Route, described: Option<&Described>) -> Result<()> {
+    fn bind_one(&self, source: &Table, route: &Route, described: Option<&Described>) -> Result<Binding> {
         let name = &route.table.name;
         self.target.check_grants(name).map_err(|error| error.about("target"))?;
-        let described = described.ok_or_else(|| missing_table(&source.name, &self.tables))?;
+        let described = described.ok_or_else(|| missing_target(route))?;
         let unmapped_parent =
             |key: &&ForeignKey| key.child == *name && key.cascades() && !self.tables.writes(&key.parent);
         if let Some(key) = self.foreign_keys.iter().find(unmapped_parent) {
@@ -94,33 +99,42 @@ impl Binder {
             );
             return Err(Error::data(cause).help("map that table as well: the binlog leaves cascades out"));
         }
-        let Route { table, computed, filtered, allow_triggers } = route;
-        let sources: Vec<_> = (0..table.columns.len()).map(|at| (at < source.columns.len()).then_some(at)).collect();
+        let Rules { allow_triggers, weight, whole_rows, merges, shared } = route.rules;
         let routed = Routed {
             source,
-            table,
-            sources: &sources,
-            computed,
-            processed: false,
-            own: true,
-            groups: &[],
-            merged: self.tables.follow(&source.name).is_some_and(|followed| followed.merged),
-            weight: 0,
-            whole_rows: false,
-            merges: true,
-            shared: false,
-            filtered: *filtered,
-            allow_triggers: *allow_triggers,
+            table: &route.table,
+            sources: &route.sources,
+            computed: &route.computed,
+            processed: route.processed,
+            own: route.own,
+            groups: &route.groups,
+            merged: route.merged,
+            weight,
+            whole_rows,
+            merges,
+            shared,
+            filtered: route.filtered,
+            allow_triggers,
             source_keys: self.source_keys.get(&source.name).map(Vec::as_slice),
         };
-        let binding = plan::bind(&routed, described, &self.foreign_keys)?;
-        Arc::make_mut(&mut self.bindings).insert(source, vec![binding]);
-        Ok(())
+        plan::bind(&routed, described, &self.foreign_keys)
     }
 }
 
-pub fn missing_table(source: &crate::change::TableName, tables: &Tables) -> Error {
-    let name = tables.follow(source).map_or_else(|| source.clone(), |followed| followed.target);
+fn missing_target(route: &Route) -> Error {
+    let error = no_table(&route.table.name, &route.source);
+    if route.own {
+        return error;
+    }
+    let columns = route.table.columns.iter().map(|column| format!("`{}` {}", printable(&column.name), column.kind));
+    error.help(format!("create it for the plugin that writes it, with {}", columns.collect::<Vec<_>>().join(", ")))
+}
+
+pub fn missing_table(source: &TableName, tables: &Tables) -> Error {
+    no_table(&tables.follow(source).map_or_else(|| source.clone(), |followed| followed.target), source)
+}
+
+fn no_table(name: &TableName, source: &TableName) -> Error {
     Error::data(format!("the target has no table {name} for {source}, or its account cannot see it"))
         .help("create the table there and grant the account access to it, or put it in `skip`")
 }

@@ -188,8 +188,8 @@ impl Preparer<'_> {
         let rows = self.splitter.split(&mut batch, &bindings, cuts);
         let planned = self.plugins.with(move |router| {
             let mut planner = Planner::new(&bindings, &batch.txns).of_rows(&rows);
-            let routed = router.apply(planner.merge_early(batch.changes)).map_err(|fault| fault.error)?;
-            plan(planner, routed)
+            let routed = router.apply(planner.merge_early(batch.changes), &batch.txns).map_err(|fault| fault.error)?;
+            plan(planner, routed.changes)
         });
         planned.await
     }

@@ -49,9 +49,9 @@ impl Withheld {
         }
         let routes = self
             .plugins
-            .with(|router| masked.into_iter().map(|table| (router.route_of(&table), table)).collect::<Vec<_>>());
+            .with(|router| masked.into_iter().map(|table| (router.routes_of(&table), table)).collect::<Vec<_>>());
         for (route, table) in routes.await {
-            let route = route?;
+            let route = &route?[0];
             let mut rewritten = table.columns.iter().zip(&route.computed).filter(|(_, computed)| **computed);
             if let Some((column, _)) = rewritten.find(|(column, _)| created.column_index(&column.name).is_some()) {
                 let (new, column) = (&created.name, printable(&column.name));

@@ -5,12 +5,7 @@ use std::io::Write;
 use super::definition::describe_type;
 use crate::change::{Cell, Charset, Column, ColumnType, Encoded, Encoding, Row, Value, json};
 use crate::error::{Error, Result, printable};
-use crate::sandbox::wit::{self, Cells, Packed, TextForm, Values};
-
-#[inline]
-pub fn bit(bitmap: &[u32], row: usize) -> bool {
-    bitmap.get(row / 32).is_some_and(|word| word >> (row % 32) & 1 == 1)
-}
+use crate::sandbox::wit::{self, Carried, Cells, TextForm, Values, push_bit};
 
 /// Reads one declared column.
 pub struct Reader {
@@ -24,7 +19,7 @@ pub struct Reader {
 impl Reader {
     pub fn new(index: usize, column: &Column) -> Self {
         let charset = if let ColumnType::Text { charset } = &column.kind { Charset::named(charset) } else { None };
-        Self { index, column: column.clone(), crosses_as: describe_type(&column.kind), charset }
+        Self { index, column: column.clone(), crosses_as: describe_type(column), charset }
     }
 
     pub fn no_cells(&self, text_form: TextForm) -> Cells {
@@ -34,14 +29,11 @@ impl Reader {
     /// Adds the cell of row number `row`, and gives its size.
     #[inline]
     pub fn push(&self, cell: Cell, row: usize, cells: &mut Cells) -> Result<usize> {
-        if row.is_multiple_of(32) {
-            cells.nulls.push(0);
-        }
+        push_bit(&mut cells.nulls, row, matches!(cell, Cell::Null));
         let pushed = match cell {
             Cell::Value(encoded) => encoded.decode().and_then(|value| self.push_value(value, &mut cells.values)),
             Cell::Null => {
-                cells.nulls[row / 32] |= 1 << (row % 32);
-                push_placeholder(&mut cells.values);
+                cells.values.push_placeholder();
                 Ok(0)
             }
             Cell::Absent => Err(Error::data("the source logged a partial row image that lacks it")
@@ -61,11 +53,11 @@ impl Reader {
             (Values::Bytes(packed), Value::Binary { bytes, zeros }) => {
                 packed.data.extend_from_slice(bytes);
                 packed.data.resize(packed.data.len() + zeros, 0);
-                return Ok(end_value(packed));
+                return Ok(packed.end_value());
             }
             (Values::Text(packed), value) => {
                 self.append_text(value, &mut packed.data)?;
-                return Ok(end_value(packed));
+                return Ok(packed.end_value());
             }
             (Values::Strings(strings), value) => {
                 let mut text = Vec::new();
@@ -119,39 +111,19 @@ fn mismatch() -> Error {
         .help("the table may have been altered with binary logging off; compare its definition on both servers")
 }
 
-/// A slice is far smaller than 4 GiB by the time that it crosses, so a wrapped offset is never used.
+/// Puts a plugin's value into `image`, and gives its size.
 #[inline]
-fn end_value(packed: &mut Packed) -> usize {
-    let start = packed.offsets[packed.offsets.len() - 1];
-    packed.offsets.push(packed.data.len() as u32);
-    packed.data.len() - start as usize
-}
-
-fn push_placeholder(values: &mut Values) {
-    match values {
-        Values::Signed(numbers) => numbers.push(0),
-        Values::Unsigned(numbers) => numbers.push(0),
-        Values::Doubles(numbers) => numbers.push(0.0),
-        Values::Strings(strings) => strings.push(String::new()),
-        Values::Text(packed) | Values::Bytes(packed) => packed.offsets.push(packed.data.len() as u32),
-    }
-}
-
-/// Puts row number `row` of a validated column into `image`, and gives its size.
-#[inline]
-pub fn store(cells: &Cells, row: usize, image: &mut Row, column: usize) -> usize {
-    if bit(&cells.nulls, row) {
-        image.set(column, Cell::Null);
-        return 0;
-    }
-    let span = |packed: &Packed| packed.offsets[row] as usize..packed.offsets[row + 1] as usize;
-    let (encoding, bytes): (_, &[u8]) = match &cells.values {
-        Values::Signed(numbers) => (Encoding::Signed, &numbers[row].to_le_bytes()),
-        Values::Unsigned(numbers) => (Encoding::Unsigned, &numbers[row].to_le_bytes()),
-        Values::Doubles(numbers) => (Encoding::Double, &numbers[row].to_le_bytes()),
-        Values::Text(packed) => (Encoding::Utf8, &packed.data[span(packed)]),
-        Values::Strings(strings) => (Encoding::Utf8, strings[row].as_bytes()),
-        Values::Bytes(packed) => (Encoding::Binary { width: 0 }, &packed.data[span(packed)]),
+pub fn store(value: Carried<'_>, image: &mut Row, column: usize) -> usize {
+    let (encoding, bytes): (_, &[u8]) = match value {
+        Carried::Null => {
+            image.set(column, Cell::Null);
+            return 0;
+        }
+        Carried::Signed(number) => (Encoding::Signed, &number.to_le_bytes()),
+        Carried::Unsigned(number) => (Encoding::Unsigned, &number.to_le_bytes()),
+        Carried::Double(number) => (Encoding::Double, &number.to_le_bytes()),
+        Carried::Text(text) => (Encoding::Utf8, text),
+        Carried::Bytes(bytes) => (Encoding::Binary { width: 0 }, bytes),
     };
     image.set(column, Cell::Value(Encoded { encoding, bytes }));
     bytes.len()

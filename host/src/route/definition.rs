@@ -8,21 +8,23 @@ pub fn describe(source: &TableName, table: &Table) -> wit::Table {
     let name = |name: &TableName| wit::TableName { database: name.database.clone(), table: name.table.clone() };
     let columns = table.columns.iter().map(|column| wit::Column {
         name: column.name.clone(),
-        kind: describe_type(&column.kind),
+        kind: describe_type(column),
         generated: column.generated,
-        attributes: Vec::new(),
+        attributes: (column.kind.labels().and(column.collation.clone()).iter())
+            .map(|collation| ("collation".to_owned(), collation.clone()))
+            .collect(),
     });
     wit::Table {
         name: name(source),
         target: name(&table.name),
         columns: columns.collect(),
-        primary_key: None,
+        primary_key: table.primary_key.as_ref().map(|key| key.iter().map(|&column| column as u32).collect()),
         attributes: Vec::new(),
     }
 }
 
-pub fn describe_type(kind: &ColumnType) -> Type {
-    match kind.clone() {
+pub fn describe_type(column: &Column) -> Type {
+    match column.kind.clone() {
         ColumnType::Int { bytes, unsigned: false } => Type::SignedInt(bytes),
         ColumnType::Int { bytes, unsigned: true } => Type::UnsignedInt(bytes),
         ColumnType::Float => Type::Float,
@@ -34,7 +36,9 @@ pub fn describe_type(kind: &ColumnType) -> Type {
         ColumnType::Time { fsp } => Type::Time(fsp),
         ColumnType::DateTime { fsp } => Type::Datetime(fsp),
         ColumnType::Timestamp { fsp } => Type::Timestamp(fsp),
-        ColumnType::Text { charset } => Type::Text(wit::TextType { charset: Some(charset), collation: None }),
+        ColumnType::Text { charset } => {
+            Type::Text(wit::TextType { charset: Some(charset), collation: column.collation.clone() })
+        }
         ColumnType::Binary => Type::Binary,
         ColumnType::Enum { labels } => Type::Enumeration(labels),
         ColumnType::Set { labels } => Type::Set(labels),
@@ -45,10 +49,17 @@ pub fn describe_type(kind: &ColumnType) -> Type {
     }
 }
 
-/// Replaces or adds the column, and gives its index.
-pub fn write_column(table: &mut Table, written: &wit::WrittenColumn) -> usize {
-    let index = table.column_index(&written.name).unwrap_or(table.columns.len());
-    let old = table.columns.get(index);
+pub fn own_name(name: &wit::TableName) -> TableName {
+    TableName::new(&name.database, &name.table)
+}
+
+pub fn own_table(other: &wit::OtherTable) -> Table {
+    let columns = other.columns.iter().map(|written| own_column(written, None)).collect();
+    Table { name: own_name(&other.name), columns, charset: "utf8mb4".into(), ..Table::default() }
+}
+
+/// What the plugin left open stays as in `old`, the column that it replaces.
+pub fn own_column(written: &wit::WrittenColumn, old: Option<&Column>) -> Column {
     let kind = match written.kind.clone() {
         Type::SignedInt(bytes) => ColumnType::Int { bytes, unsigned: false },
         Type::UnsignedInt(bytes) => ColumnType::Int { bytes, unsigned: true },
@@ -73,9 +84,7 @@ pub fn write_column(table: &mut Table, written: &wit::WrittenColumn) -> usize {
         Type::Vector => ColumnType::Vector,
         Type::Other(name) => ColumnType::Packed { name },
     };
-    match table.columns.get_mut(index) {
-        Some(column) => (column.kind, column.generated) = (kind, false),
-        None => table.columns.push(Column::new(&written.name, kind)),
-    }
-    index
+    let asked = if let Type::Text(text) = &written.kind { text.collation.clone() } else { None };
+    let collation = asked.or_else(|| old.filter(|old| old.kind == kind)?.collation.clone());
+    Column { collation, ..Column::new(old.map_or(&written.name, |old| &old.name), kind) }
 }

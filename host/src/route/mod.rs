@@ -1,42 +1,44 @@
-//! Takes each change through its table's plugins, and gives it the target's name.
+//! Takes each change through the plugins of each entry that its table follows, and gives it the target's name.
 //!
 //! A batch comes back whole or not at all, so no row passes a plugin that failed. A table that no plugin
 //! plans for crosses no boundary, and a pipeline with no plugins starts no sandbox.
 
 mod chain;
-mod columns;
-mod definition;
+pub mod columns;
+pub mod definition;
+pub mod lookup;
+mod other_tables;
 mod recent;
-mod slice;
+mod secrecy;
+mod shape;
 mod step;
 #[cfg(test)]
 mod tests;
 mod version;
+mod work;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use foldhash::HashMap;
 
-use crate::change::{Change, Table};
+use crate::change::{Change, FileUse, Route, Table, Txn};
 use crate::error::{Error, Result};
-use crate::sandbox::{Plugin, Policy};
-use chain::Chain;
+use crate::sandbox::Plugin;
+use chain::{Brief, Chain};
+use other_tables::OtherTables;
 pub use recent::Recent;
-use step::{MAX_BATCH_OUTPUT, Work};
-pub use version::Version;
+use step::Batch;
+pub use version::{Surroundings, Version};
+use work::{MAX_BATCH_OUTPUT, Work};
 
-/// Where one version of one source table goes.
+/// What the plugins made of a batch.
 #[derive(Debug)]
-pub struct Route {
-    /// The target's name. The source's columns keep their indexes, with the types that the plugins left
-    /// them, and derived columns follow.
-    pub table: Arc<Table>,
-    /// For each column of `table`, whether a plugin writes it.
-    pub computed: Vec<bool>,
-    /// A filter may drop its rows.
-    pub filtered: bool,
-    pub allow_triggers: bool,
+pub struct Routed {
+    /// In the order of the changes that they came from. Each has the table of one of its source's routes.
+    pub changes: Vec<Change>,
+    /// In the same order.
+    pub files: Vec<FileUse>,
 }
 
 #[derive(Debug)]
@@ -60,71 +62,93 @@ pub struct Router {
     output_limit: usize,
     /// For each entry.
     plugins: Vec<Vec<Plugin>>,
-    /// A chain's index is the id under which plugins keep its plan, so reusing it frees theirs too.
-    chains: Vec<Chain>,
+    other_tables: OtherTables,
+    /// A fan's index is the id under which plugins keep its plans, so reusing it frees theirs too.
+    fans: Vec<Fan>,
     by_address: HashMap<usize, usize>,
-    /// Chains whose version of the table nobody holds any more.
+    /// Fans whose version of the table nobody holds any more.
     reusable: Vec<usize>,
     next_sweep: usize,
 }
 
+/// The chains of one version of a table: one for each entry that it follows, and so at least one.
+struct Fan {
+    /// Also keeps the address, by which the fan is found, from being used for another table.
+    source: Weak<Table>,
+    chains: Vec<Chain>,
+    routes: Arc<[Route]>,
+    has_plugins: bool,
+    /// Its changes need more than a new name.
+    has_work: bool,
+}
+
+/// One table's changes in a batch.
+struct Members {
+    /// Held so that its fan is not reused meanwhile.
+    _source: Arc<Table>,
+    indexes: Vec<usize>,
+}
+
 impl Router {
     /// Sets up every plugin.
-    pub fn new(version: Version) -> Result<Self> {
-        Self::with_policy(version, Policy::from_environment())
-    }
-
-    fn with_policy(version: Version, policy: Policy) -> Result<Self> {
+    pub fn new(version: Version, surroundings: &Surroundings) -> Result<Self> {
         Ok(Self {
-            plugins: version.start(policy)?,
+            plugins: version.start(surroundings)?,
             version,
             recent: Recent::default(),
             output_limit: MAX_BATCH_OUTPUT,
-            chains: Vec::new(),
+            other_tables: OtherTables::default(),
+            fans: Vec::new(),
             by_address: HashMap::default(),
             reusable: Vec::new(),
             next_sweep: 0,
         })
     }
 
-    /// The same `Arc` gets the same route for as long as anybody holds it, and is forgotten after that.
-    pub fn route_of(&mut self, source: &Arc<Table>) -> Result<Arc<Route>> {
-        self.chain_of(source).map(|id| Arc::clone(&self.chains[id].route))
+    /// One for each entry that the table follows, in order, and then those of its processors' other tables.
+    ///
+    /// The same `Arc` gets the same routes for as long as anybody holds it, and is forgotten after that.
+    pub fn routes_of(&mut self, source: &Arc<Table>) -> Result<Arc<[Route]>> {
+        self.fan_of(source).map(|id| Arc::clone(&self.fans[id].routes))
     }
 
-    /// Keeps the order of the changes, and sets each one's `table` to that of its route.
-    pub fn apply(&mut self, mut changes: Vec<Change>) -> Result<Vec<Change>, RouteFault> {
-        let mut members = BTreeMap::<usize, Vec<usize>>::new();
-        // Holds each table that has steps to run, so that its chain is not reused meanwhile.
-        let mut held = Vec::new();
+    /// `txns` are what the changes' `txn` counts in. Only processors are told of them.
+    pub fn apply(&mut self, mut changes: Vec<Change>, txns: &[Txn]) -> Result<Routed, RouteFault> {
+        let mut members = BTreeMap::<usize, Members>::new();
         let stride = Recent::stride(changes.len());
         for (index, change) in changes.iter_mut().enumerate() {
-            let id = self.chain_of(&change.table).map_err(|error| RouteFault::at(change, error))?;
-            let chain = &self.chains[id];
-            if !self.plugins[chain.entry].is_empty() && index.is_multiple_of(stride) {
+            let id = self.fan_of(&change.table).map_err(|error| RouteFault::at(change, error))?;
+            let fan = &self.fans[id];
+            if fan.has_plugins && index.is_multiple_of(stride) {
                 self.recent.offer(change);
             }
-            let source = std::mem::replace(&mut change.table, Arc::clone(&chain.route.table));
-            if chain.has_steps() {
-                let first_member = || {
-                    held.push(source);
-                    Vec::new()
-                };
-                members.entry(id).or_insert_with(first_member).push(index);
+            let source = std::mem::replace(&mut change.table, Arc::clone(&fan.routes[0].table));
+            if fan.has_work {
+                members
+                    .entry(id)
+                    .or_insert_with(|| Members { _source: source, indexes: Vec::new() })
+                    .indexes
+                    .push(index);
             }
         }
         if members.is_empty() {
-            return Ok(changes);
+            return Ok(Routed { changes, files: Vec::new() });
         }
-        let mut work =
-            Work { dropped: vec![false; changes.len()], changes, output_bytes: 0, output_limit: self.output_limit };
-        for (id, members) in members {
-            let chain = &mut self.chains[id];
-            chain.run(&mut self.plugins[chain.entry], &mut work, &members)?;
+        let mut batch = Batch { work: Work::new(changes, self.output_limit), txns };
+        for (id, Members { indexes, .. }) in members {
+            let (first, rest) = self.fans[id].chains.split_at_mut(1);
+            // Last first, since each copy goes straight after its original, which the first chain then rewrites.
+            for chain in rest.iter_mut().rev() {
+                let copy = |&index: &usize| {
+                    let copy = Change { table: Arc::clone(&chain.route.table), ..batch.work.changes[index].clone() };
+                    batch.work.insert_after(index, copy)
+                };
+                let copies: Vec<_> = indexes.iter().map(copy).collect();
+                chain.run(&mut self.plugins[chain.route.entry], &mut batch, &copies)?;
+            }
+            first[0].run(&mut self.plugins[first[0].route.entry], &mut batch, &indexes)?;
         }
-        let mut dropped = work.dropped.into_iter();
-        work.changes.retain(|_| dropped.next() == Some(false));
-        Ok(work.changes)
+        Ok(batch.work.finish())
     }
 
     pub fn version(&self) -> &Version {
@@ -132,33 +156,45 @@ impl Router {
     }
 
     #[inline]
-    fn chain_of(&mut self, source: &Arc<Table>) -> Result<usize> {
+    fn fan_of(&mut self, source: &Arc<Table>) -> Result<usize> {
         match self.by_address.get(&Arc::as_ptr(source).addr()) {
             Some(&id) => Ok(id),
-            None => self.add_chain(source),
+            None => self.add_fan(source),
         }
     }
 
-    fn add_chain(&mut self, source: &Arc<Table>) -> Result<usize> {
-        let followed = self.version.tables.follow(&source.name).ok_or_else(|| {
-            Error::data(format!("no entry of the config maps {}", source.name)).help("add it under `tables`")
-        })?;
+    fn add_fan(&mut self, source: &Arc<Table>) -> Result<usize> {
         self.sweep();
-        let id = self.reusable.last().copied().unwrap_or(self.chains.len());
-        let (entry, plugins) = (&self.version.tables.entries()[followed.entry], &mut self.plugins[followed.entry]);
-        let chain = Chain::plan(id as u32, source, followed, entry, plugins)?;
+        let (id, tables) = (self.reusable.last().copied().unwrap_or(self.fans.len()), &self.version.tables);
+        let plan = |followed: &crate::config::Followed| {
+            let brief = Brief { id: id as u32, source, followed, entry: &tables.entries()[followed.entry] };
+            Chain::plan(brief, &mut self.plugins[followed.entry], &mut self.other_tables)
+        };
+        let chains = tables.fan_out(&source.name).iter().map(plan).collect::<Result<Vec<_>>>()?;
+        if chains.is_empty() {
+            let cause = format!("no entry of the config maps {}", source.name);
+            return Err(Error::data(cause).help("add it under `tables`"));
+        }
+        let others = chains.iter().flat_map(|chain| &chain.other_routes);
+        let fan = Fan {
+            source: Arc::downgrade(source),
+            routes: chains.iter().map(|chain| &chain.route).chain(others).cloned().collect(),
+            has_plugins: chains.iter().any(|chain| !self.plugins[chain.route.entry].is_empty()),
+            has_work: chains.len() > 1 || chains[0].has_steps(),
+            chains,
+        };
         match self.reusable.pop() {
-            Some(id) => self.chains[id] = chain,
-            None => self.chains.push(chain),
+            Some(id) => self.fans[id] = fan,
+            None => self.fans.push(fan),
         }
         self.by_address.insert(Arc::as_ptr(source).addr(), id);
         Ok(id)
     }
 
-    /// Runs each time that the chains in use have doubled, so its cost per table is constant.
+    /// Runs each time that the fans in use have doubled, so its cost per table is constant.
     fn sweep(&mut self) {
         if self.by_address.len() >= self.next_sweep {
-            let unheld = self.by_address.extract_if(|_, id| self.chains[*id].source.strong_count() == 0);
+            let unheld = self.by_address.extract_if(|_, id| self.fans[*id].source.strong_count() == 0);
             self.reusable.extend(unheld.map(|(_, id)| id));
             self.next_sweep = 2 * self.by_address.len() + 1;
         }

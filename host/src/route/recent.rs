@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 
-use crate::change::{Change, Edit, Row};
+use crate::change::Change;
 
 const MOST_TABLES: usize = 32;
 const MOST_PER_TABLE: usize = 64;
@@ -64,12 +64,6 @@ impl Recent {
 /// A clone would keep the whole of the buffer that its event was read into.
 fn detached(change: &Change) -> Change {
     let mut copy = change.clone();
-    let detach = |row: &mut Row| *row = row.cells().collect();
-    match &mut copy.edit {
-        Edit::Insert { after: row } | Edit::Delete { before: row } => detach(row),
-        Edit::Update { before, after } | Edit::Replace { before, after } => {
-            [before, after].into_iter().for_each(detach)
-        }
-    }
+    copy.edit.images_mut().for_each(|row| *row = row.cells().collect());
     copy
 }

@@ -4,9 +4,36 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::config::{Entry, PluginCode, Tables};
+use crate::config::{self, Entry, PluginCode, Tables};
 use crate::error::{Error, Result, printable};
-use crate::sandbox::{Code, Plugin, Policy};
+use crate::metrics::PluginMeter;
+use crate::sandbox::{Code, Lookups, Plugin, Policy};
+
+/// What the plugins run among. It outlasts their versions.
+#[derive(Clone)]
+pub struct Surroundings {
+    pub policy: Policy,
+    /// For each plugin of each entry.
+    pub meters: Vec<Vec<Arc<PluginMeter>>>,
+    lookups: Vec<Vec<Arc<dyn Lookups>>>,
+}
+
+impl Surroundings {
+    pub fn new(tables: &Tables, lookups: impl Fn(&config::Plugin) -> Arc<dyn Lookups>) -> Self {
+        let lists = || tables.entries().iter().map(|entry| entry.plugins.iter());
+        Self {
+            policy: Policy::from_environment(),
+            meters: lists().map(|plugins| plugins.map(|_| Arc::default()).collect()).collect(),
+            lookups: lists().map(|plugins| plugins.map(&lookups).collect()).collect(),
+        }
+    }
+
+    /// With meters of its own, for a trial that must not count.
+    pub fn apart(&self) -> Self {
+        let meters = self.meters.iter().map(|meters| meters.iter().map(|_| Arc::default()).collect()).collect();
+        Self { meters, ..self.clone() }
+    }
+}
 
 #[derive(Clone)]
 pub struct Version {
@@ -49,12 +76,17 @@ impl Version {
     }
 
     /// Sets up the plugins of each entry.
-    pub(super) fn start(&self, policy: Policy) -> Result<Vec<Vec<Plugin>>> {
-        let start_entry = |entry| {
-            let started = self.plugins_of(entry).map(|(code, config)| Plugin::start(Arc::clone(code), config, policy));
+    pub(super) fn start(&self, surroundings: &Surroundings) -> Result<Vec<Vec<Plugin>>> {
+        let Surroundings { policy, meters, lookups } = surroundings;
+        let start_entry = |(index, entry): (usize, _)| {
+            let started = self.plugins_of(entry).zip(meters[index].iter().zip(&lookups[index])).map(
+                |((code, config), (meter, lookups))| {
+                    Plugin::start(code.clone(), config, *policy, meter.clone(), lookups.clone())
+                },
+            );
             started.collect::<Result<_>>().map_err(|error| about(entry, error))
         };
-        self.tables.entries().iter().map(start_entry).collect()
+        self.tables.entries().iter().enumerate().map(start_entry).collect()
     }
 }
 

@@ -6,23 +6,23 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
+use include_dir::{Dir, include_dir};
 use sha2::{Digest, Sha256};
 use wasmparser::{Parser, Payload};
 use wasmtime::component::{Component, InstancePre};
 use wit_component::ComponentEncoder;
 
-use super::bindings::exports::lontra::plugin::{compute, filter, setup};
 use super::engine::Runtime;
+use super::exports::{Indices, JOBS};
 use super::instance::State;
 use super::log::shown;
 use crate::error::{Error, Result, printable};
 
-const STANDARD: [(&str, &[u8]); 1] = [("mask", include_bytes!("../../assets/plugins/mask.wasm"))];
+static STANDARD: Dir = include_dir!("$CARGO_MANIFEST_DIR/assets/plugins");
 const MAX_FILE_BYTES: u64 = 256 << 20;
 const MAGIC: &[u8] = b"\0asm";
 const CORE_MODULE: &[u8] = b"\0asm\x01\0\0\0";
-const HOSTED_EXPORTS: [&str; 3] = ["setup", "filter", "compute"];
-const HOSTED_IMPORTS: [&str; 2] = ["types", "log"];
+const HOSTED_IMPORTS: [&str; 4] = ["types", "log", "counter", "lookup"];
 
 pub struct Code {
     /// The standard name or the path, printable.
@@ -31,19 +31,18 @@ pub struct Code {
     pub hash: String,
     pub(super) runtime: &'static Runtime,
     pub(super) linked: InstancePre<State>,
-    pub(super) setup: setup::GuestIndices,
-    pub(super) filter: Option<filter::GuestIndices>,
-    pub(super) compute: Option<compute::GuestIndices>,
+    pub(super) indices: Indices,
 }
 
 impl Code {
     pub fn standard(name: &str) -> Result<Self> {
-        let Some((_, bytes)) = STANDARD.iter().find(|(standard, _)| *standard == name) else {
-            let names = STANDARD.map(|(name, _)| format!("`{name}`")).join(", ");
+        let Some(file) = STANDARD.get_file(format!("{name}.wasm")) else {
+            let names = STANDARD.files().filter_map(|file| Some(format!("`{}`", file.path().file_stem()?.display())));
+            let names = names.collect::<Vec<_>>().join(", ");
             return Err(Error::usage(format!("there is no standard plugin `{}`", printable(name)))
                 .help(format!("`use` takes {names}; name a file of your own with `path`")));
         };
-        Self::compile(name, bytes).map_err(|error| error.about(label(name)))
+        Self::compile(name, file.contents()).map_err(|error| error.about(label(name)))
     }
 
     /// Gives `known` back if the file still holds that version.
@@ -72,25 +71,18 @@ impl Code {
         let component = Component::from_binary(&runtime.engine, &component).map_err(damaged)?;
         let interfaces = component.component_type();
         hosted(interfaces.imports(&runtime.engine).map(|(name, _)| name), "imports", &HOSTED_IMPORTS)?;
-        let exports = hosted(interfaces.exports(&runtime.engine).map(|(name, _)| name), "exports", &HOSTED_EXPORTS)?;
+        let known = [&["setup"], JOBS].concat();
+        let exports = hosted(interfaces.exports(&runtime.engine).map(|(name, _)| name), "exports", &known)?;
         if let Some(lost) = promised.iter().find(|&&name| interfaces.get_export(&runtime.engine, name).is_none()) {
             return Err(damaged(format!("it exports `{lost}` without its WIT")));
         }
-        let (filters, computes) = (exports.contains(&"filter"), exports.contains(&"compute"));
-        if !(exports.contains(&"setup") && (filters || computes)) {
-            return Err(Error::usage("it is not a Lontra plugin")
-                .help("export `setup` with `filter` or `compute`; in Rust, call `lontra_plugin::export!`"));
+        if !(exports.contains(&"setup") && JOBS.iter().any(|job| exports.contains(job))) {
+            let help = format!("export `setup` with any of `{}`; `lontra plugin new` makes one", JOBS.join("`, `"));
+            return Err(Error::usage("it is not a Lontra plugin").help(help));
         }
         let linked = runtime.linker.instantiate_pre(&component).map_err(mismatched)?;
-        Ok(Self {
-            name: name.to_owned(),
-            hash: hash(bytes),
-            runtime,
-            setup: setup::GuestIndices::new(&linked).map_err(mismatched)?,
-            filter: filters.then(|| filter::GuestIndices::new(&linked)).transpose().map_err(mismatched)?,
-            compute: computes.then(|| compute::GuestIndices::new(&linked)).transpose().map_err(mismatched)?,
-            linked,
-        })
+        let indices = Indices::find(&linked, &exports).map_err(mismatched)?;
+        Ok(Self { name: name.to_owned(), hash: hash(bytes), runtime, linked, indices })
     }
 }
 

@@ -17,6 +17,10 @@ pub struct Clock {
 /// Keeps the clock ticking until it is dropped.
 pub struct Running<'a>(&'a AtomicUsize);
 
+pub fn ticks(time: Duration) -> u64 {
+    time.div_duration_f64(TICK) as u64
+}
+
 impl Clock {
     pub fn start(engine: Engine) -> std::io::Result<Self> {
         let running = Arc::new(AtomicUsize::new(0));
@@ -36,7 +40,7 @@ impl Clock {
 
     pub fn allow<T>(&self, store: &mut Store<T>, time: Duration) -> Running<'_> {
         // The first tick may come at once.
-        store.set_epoch_deadline(time.div_duration_f64(TICK) as u64 + 1);
+        store.set_epoch_deadline(ticks(time) + 1);
         self.running.fetch_add(1, Ordering::SeqCst);
         self.ticker.unpark();
         Running(&self.running)

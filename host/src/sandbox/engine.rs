@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Cache, CacheConfig, Config, Engine, WasmBacktraceDetails};
 
-use super::bindings::lontra::plugin::log;
+use super::bindings::Plugin;
 use super::deadline::Clock;
 use super::instance::State;
 use super::wasi;
@@ -37,7 +37,7 @@ impl Runtime {
         let engine = Engine::new(&config)?;
         let mut linker = Linker::new(&engine);
         wasi::link(&mut linker)?;
-        log::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)?;
+        Plugin::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)?;
         Ok(Self { clock: Clock::start(engine.clone())?, engine, linker })
     }
 }

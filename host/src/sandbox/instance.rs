@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use wasmtime::component::ResourceTable;
-use wasmtime::{ResourceLimiter, Store, Trap, WasmBacktrace};
+use wasmtime::{ResourceLimiter, Store, Trap, UpdateDeadline, WasmBacktrace};
 use wasmtime_wasi::WasiCtx;
 
-use super::bindings::exports::lontra::plugin::{compute, filter, setup};
-use super::bindings::lontra::plugin::log as wit_log;
 use super::code::{Code, mismatched};
-use super::deadline::Clock;
-use super::log::{Log, shown};
+use super::deadline::{Clock, ticks};
+use super::exports::Exports;
+use super::imports::{Imports, Phase, Services};
+use super::log::shown;
 use super::wasi;
 use crate::error::{Error, Result};
 
@@ -21,16 +21,13 @@ const MAX_FRAMES: usize = 12;
 pub struct State {
     pub wasi: WasiCtx,
     pub resources: ResourceTable,
-    log: Log,
+    pub imports: Imports,
     /// Over all its memories and tables, since a component may have thousands.
     allocated: usize,
 }
 
-pub struct Exports {
-    pub setup: setup::Guest,
-    pub filter: Option<filter::Guest>,
-    pub compute: Option<compute::Guest>,
-}
+/// A trap, or else the guest's own answer or error.
+pub type Returned<T> = wasmtime::Result<Result<T, String>>;
 
 pub struct Instance {
     store: Store<State>,
@@ -40,33 +37,33 @@ pub struct Instance {
 }
 
 impl Instance {
-    pub fn start(code: &Code, config: &str, log: &Log, deadline: Duration) -> Result<Self> {
-        log.set_saw_rows(false);
-        let state = State { wasi: wasi::context(log), resources: ResourceTable::new(), log: log.clone(), allocated: 0 };
+    pub fn start(code: &Code, config: &str, services: Services, deadline: Duration) -> Result<Self> {
+        services.log.set_saw_rows(false);
+        let (wasi, imports) = (wasi::context(&services.log), Imports::new(services));
+        let state = State { wasi, resources: ResourceTable::new(), imports, allocated: 0 };
         let (mut store, clock) = (Store::new(&code.runtime.engine, state), &code.runtime.clock);
         store.limiter(|state| state);
         store.set_hostcall_fuel(MAX_RETURNED);
+        store.epoch_deadline_callback(|mut store| match ticks(std::mem::take(&mut store.data_mut().imports.owed)) {
+            0 => Err(Trap::Interrupt.into()),
+            owed => Ok(UpdateDeadline::Continue(owed)),
+        });
         let instance = guarded(&mut store, clock, deadline, |store| code.linked.instantiate(store))?;
-        let mut load = || {
-            Ok(Exports {
-                setup: code.setup.load(&mut store, &instance)?,
-                filter: code.filter.as_ref().map(|filter| filter.load(&mut store, &instance)).transpose()?,
-                compute: code.compute.as_ref().map(|compute| compute.load(&mut store, &instance)).transpose()?,
-            })
-        };
-        let exports = load().map_err(mismatched)?;
+        let exports = code.indices.load(&mut store, &instance).map_err(mismatched)?;
         let mut instance = Self { store, exports, clock, deadline };
-        instance.call(|exports, store| exports.setup.call_configure(store, config))?;
+        instance.call(Phase::Setup, |exports, store| exports.setup.call_configure(store, config))?;
         Ok(instance)
     }
 
     /// After an error the instance must be dropped.
     pub fn call<T>(
         &mut self,
-        function: impl FnOnce(&Exports, &mut Store<State>) -> wasmtime::Result<Result<T, String>>,
+        phase: Phase,
+        function: impl FnOnce(&Exports, &mut Store<State>) -> Returned<T>,
     ) -> Result<T> {
+        self.store.data_mut().imports.begin(phase);
         let answer = guarded(&mut self.store, self.clock, self.deadline, |store| function(&self.exports, store))?;
-        let log = &self.store.data().log;
+        let log = &self.store.data().imports.services.log;
         answer.map_err(|message| Error::data(log.quote(&message).unwrap_or_else(|| "it returned an error".into())))
     }
 
@@ -84,8 +81,9 @@ fn guarded<T>(
 ) -> Result<T> {
     let _running = clock.allow(store, deadline);
     let outcome = function(store);
-    store.data().log.end_call();
-    outcome.map_err(|error| Error::data(describe(&error, deadline)))
+    store.data().imports.services.log.end_call();
+    // An import that ends the call gives the error itself.
+    outcome.map_err(|error| error.downcast_ref().cloned().unwrap_or_else(|| Error::data(describe(&error, deadline))))
 }
 
 /// A backtrace holds only names from the plugin's file, so it cannot quote a row.
@@ -133,11 +131,5 @@ impl ResourceLimiter for State {
     /// Each one reserves gigabytes of the address space that all pipelines share.
     fn memories(&self) -> usize {
         16
-    }
-}
-
-impl wit_log::Host for State {
-    fn write(&mut self, level: wit_log::Level, message: String) {
-        self.log.write(level, &message);
     }
 }

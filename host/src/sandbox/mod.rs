@@ -6,20 +6,28 @@
 mod code;
 mod deadline;
 mod engine;
+mod exports;
+mod imports;
 mod instance;
 mod log;
 mod plugin;
 mod validate;
 mod wasi;
+pub mod wit;
 
 use std::time::Duration;
 
-pub use bindings::lontra::plugin::types as wit;
 pub use code::Code;
+pub use imports::Lookups;
 pub use plugin::{Job, Plan, Plugin};
 
 mod bindings {
-    wasmtime::component::bindgen!({ path: "assets/wit", world: "plugin", additional_derives: [PartialEq] });
+    wasmtime::component::bindgen!({
+        path: "assets/wit",
+        world: "plugin",
+        imports: { default: trappable },
+        additional_derives: [PartialEq],
+    });
 }
 
 /// The variable that lets the log show what a plugin says about rows.

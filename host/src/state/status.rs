@@ -1,6 +1,6 @@
 //! What a daemon last said of a pipeline. It is kept on the target, so any machine can read it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -44,7 +44,8 @@ pub struct PluginStatus {
     pub refused: Option<Error>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct PluginVersion {
     /// The `from` of the entry that lists it.
     pub entry: String,
@@ -54,6 +55,12 @@ pub struct PluginVersion {
     pub config_hash: String,
     /// The transactions after this position meet this version. `None` if all have.
     pub swapped_at: Option<String>,
+    /// The changes given to all its versions since the daemon started, once for each interface that saw them.
+    pub rows: u64,
+    /// Spent on those, inside the plugin and on the way in and out.
+    pub cpu_nanoseconds: u64,
+    /// Its own.
+    pub counters: BTreeMap<String, u64>,
 }
 
 impl fmt::Display for PluginVersion {

@@ -26,6 +26,10 @@ const RESERVED_DATABASES: [&str; 5] = [STATE_DATABASE, "mysql", "sys", "informat
 /// Patterns are compared in pairs. Exact names are not, and have no limit.
 const MAX_PATTERNS: usize = 256;
 
+pub fn is_reserved_database(name: &str) -> bool {
+    RESERVED_DATABASES.iter().any(|reserved| name.eq_ignore_ascii_case(reserved))
+}
+
 #[derive(Debug, Default)]
 pub struct Tables {
     entries: Vec<Entry>,
@@ -74,6 +78,11 @@ impl Tables {
         tables.index_exact_entries()?;
         tables.check_patterns()?;
         Ok(tables)
+    }
+
+    /// Every table, through one plugin.
+    pub fn through(plugin: super::Plugin) -> Result<Self> {
+        Self::new(vec![Entry::through(plugin)?], Vec::new())
     }
 
     pub fn entries(&self) -> &[Entry] {

@@ -30,11 +30,6 @@ fn unsupported_keys_are_refused() {
     for keys in ["on_error = 'park'", "home = true"] {
         assert_refused(with(keys), expected);
     }
-    let lists = ["include = []", "exclude = ['a']", "groups = [['a', 'b']]", "rename = { a = 'b' }"];
-    let scalars = ["weight = 1", "where = 'a > 1'", "file = '{a}'", "write = 'row'", "merge = false", "shared = true"];
-    for keys in lists.into_iter().chain(scalars) {
-        assert_refused(with_entry(keys), expected);
-    }
     for section in ["[api]\ntoken = 'hunter2'", "[alerts]\nurl = 'x'", "[cluster]\netcd = 'x'"] {
         assert_refused(with_entry(section), expected);
     }

@@ -1,8 +1,7 @@
 //! Finds output of a plugin that the target would certainly refuse. No error here quotes a value.
 
-use crate::change::{Binding, BoundColumn, Cell, ColumnType, Row, Value};
+use crate::change::{Binding, BoundColumn, Cell, ColumnType, Route, Row, Value};
 use crate::error::{Error, Result, printable};
-use crate::route::Route;
 
 /// A column that only the old version writes must be able to do without.
 pub fn check_columns(old: &Binding, new: &Binding) -> Result<()> {

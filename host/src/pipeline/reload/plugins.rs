@@ -10,7 +10,9 @@ use super::record;
 use crate::change::{Position, TableName};
 use crate::config;
 use crate::error::Result;
-use crate::route::{Recent, Router, Version};
+pub use crate::metrics::lock;
+use crate::route::lookup::ServerLookups;
+use crate::route::{Recent, Router, Surroundings, Version};
 use crate::state::{PluginStatus, Status, Stored};
 
 /// The part of the memory budget that holds rows for trials. A trial has a copy of them.
@@ -22,6 +24,7 @@ pub struct Plugins(Arc<Shared>);
 
 struct Shared {
     router: Mutex<Router>,
+    surroundings: Surroundings,
     /// Taken only under the router's lock. The inner mutex just lets threads share it.
     offer: watch::Sender<Option<Mutex<Offer>>>,
     record: Mutex<PluginStatus>,
@@ -34,8 +37,16 @@ pub struct Offer {
     pub tables: BTreeSet<TableName>,
 }
 
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+fn lookups(config: &config::Pipeline, plugin: &config::Plugin) -> ServerLookups {
+    ServerLookups::new(plugin.lookups.clone(), &config.source, &config.target, tokio::runtime::Handle::current())
+}
+
+/// Fails for the first lookup that its server refuses.
+pub async fn check_lookups(config: &config::Pipeline) -> Result<()> {
+    for plugin in config.tables.entries().iter().flat_map(|entry| &entry.plugins) {
+        lookups(config, plugin).check().await?;
+    }
+    Ok(())
 }
 
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
@@ -44,18 +55,23 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
     done.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }
 
+pub(super) async fn new_router(version: Version, surroundings: Surroundings) -> Result<Router> {
+    blocking(move || Router::new(version, &surroundings)).await
+}
+
 impl Plugins {
     pub async fn load(config: &config::Pipeline) -> Result<Self> {
         let tables = Arc::clone(&config.tables);
         let version = blocking(move || Version::load(tables, None)).await?;
-        Self::start(version, Recent::within(config.memory / RECENT_SHARE)).await
+        let surroundings = Surroundings::new(&config.tables, |plugin| Arc::new(lookups(config, plugin)));
+        Self::start(version, surroundings, Recent::within(config.memory / RECENT_SHARE)).await
     }
 
-    pub(super) async fn start(version: Version, recent: Recent) -> Result<Self> {
+    pub(super) async fn start(version: Version, surroundings: Surroundings, recent: Recent) -> Result<Self> {
         let record = Mutex::new(PluginStatus { running: record::describe(&version), ..PluginStatus::default() });
-        let mut router = blocking(move || Router::new(version)).await?;
+        let mut router = new_router(version, surroundings.clone()).await?;
         router.recent = recent;
-        Ok(Self(Arc::new(Shared { router: Mutex::new(router), offer: watch::Sender::new(None), record })))
+        Ok(Self(Arc::new(Shared { router: Mutex::new(router), surroundings, offer: watch::Sender::new(None), record })))
     }
 
     pub async fn with<T: Send + 'static>(&self, work: impl FnOnce(&mut Router) -> T + Send + 'static) -> T {
@@ -65,7 +81,16 @@ impl Plugins {
 
     /// What `status` shows.
     pub fn record(&self) -> MutexGuard<'_, PluginStatus> {
-        lock(&self.0.record)
+        let mut record = lock(&self.0.record);
+        for (plugin, meter) in record.running.iter_mut().zip(self.0.surroundings.meters.iter().flatten()) {
+            (plugin.rows, plugin.cpu_nanoseconds) = (meter.rows.get(), meter.cpu_nanoseconds.get());
+            plugin.counters = meter.counters();
+        }
+        record
+    }
+
+    pub(super) fn surroundings(&self) -> &Surroundings {
+        &self.0.surroundings
     }
 
     /// Takes up the record of the pipeline's last daemon, whose plugins may have been others.

@@ -19,7 +19,7 @@ pub fn describe(version: &Version) -> Vec<PluginVersion> {
             hash: code.hash.clone(),
             // Short, because a config may hold a secret.
             config_hash: hex::encode(&Sha256::digest(config.to_string())[..4]),
-            swapped_at: None,
+            ..PluginVersion::default()
         })
     };
     version.tables.entries().iter().flat_map(of_entry).collect()

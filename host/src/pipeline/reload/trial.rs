@@ -7,14 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::fit;
-use super::plugins::{Offer, Plugins, blocking};
-use crate::change::{Change, Table, TableName};
+use super::plugins::{Offer, Plugins, new_router};
+use crate::change::{Change, Route, Table, TableName};
 use crate::config;
 use crate::error::{Error, Result};
 use crate::pipeline::binder::Binder;
 use crate::pipeline::resume_from;
 use crate::plan::Bindings;
-use crate::route::{Recent, Route, Router, Version};
+use crate::route::{Recent, Router, Version};
 use crate::target::mysql::{Inspector, Store};
 
 /// `None` if the two versions are the same.
@@ -23,20 +23,22 @@ pub async fn run(config: &config::Pipeline, live: &Plugins, running: Version, ne
     if !differences.contains(&true) {
         return Ok(None);
     }
-    let affected = |table: &&Arc<Table>| config.tables.follow(&table.name).is_some_and(|to| differences[to.entry]);
+    let affected = |table: &&Arc<Table>| config.tables.fan_out(&table.name).iter().any(|to| differences[to.entry]);
     let stored = async { Store::open(&config.target, &config.name).await?.read().await };
     let stored = stored.await.map_err(|error| blame_target(config, error))?;
     let history = resume_from(&stored.unwrap_or_default()).history;
     let tables: Tables = history.tables().filter(affected).map(|table| (&table.name, table)).collect();
 
-    let new = Candidate::bind(config, next.clone(), &tables).await?;
-    let old = Candidate::bind(config, running, &tables).await?;
+    let new = Candidate::bind(config, live, next.clone(), &tables).await?;
+    let old = Candidate::bind(config, live, running, &tables).await?;
     if let Some(refusal) = new.refusals.iter().find(|refusal| !old.refusals.contains(refusal)) {
         return Err(refusal.clone());
     }
     for table in tables.values() {
-        if let (Some(old), Some(new)) = (old.bindings.get(table), new.bindings.get(table)) {
-            fit::check_columns(old, new)?;
+        for (old, new) in old.bindings.of_source(table).iter().zip(new.bindings.of_source(table)) {
+            if old.table.name == new.table.name {
+                fit::check_columns(old, new)?;
+            }
         }
     }
     // One at a time, so that a plugin that hangs meets its deadline twice, and not for each half of a batch.
@@ -53,7 +55,7 @@ pub async fn run(config: &config::Pipeline, live: &Plugins, running: Version, ne
     let mut touched = new.touched(&tables).await;
     touched.extend(old.touched(&tables).await);
     // Fresh instances, so that the trial leaves no trace in those that run.
-    Ok(Some(Offer { router: blocking(move || Router::new(next)).await?, tables: touched }))
+    Ok(Some(Offer { router: new_router(next, live.surroundings().clone()).await?, tables: touched }))
 }
 
 type Tables<'a> = BTreeMap<&'a TableName, &'a Arc<Table>>;
@@ -70,8 +72,8 @@ struct Candidate {
 }
 
 impl Candidate {
-    async fn bind(config: &config::Pipeline, version: Version, tables: &Tables<'_>) -> Result<Self> {
-        let plugins = Plugins::start(version, Recent::default()).await?;
+    async fn bind(config: &config::Pipeline, live: &Plugins, version: Version, tables: &Tables<'_>) -> Result<Self> {
+        let plugins = Plugins::start(version, live.surroundings().apart(), Recent::default()).await?;
         let bound = async {
             let target = Inspector::open(&config.target).await?;
             let mut binder = Binder::new(target, Arc::clone(&config.tables), plugins.clone(), Default::default());
@@ -82,16 +84,17 @@ impl Candidate {
     }
 
     async fn try_on(&self, change: Change) -> Result<()> {
-        let Some(binding) = self.bindings.get(&change.table).cloned() else {
+        let bindings = self.bindings.of_source(&change.table).to_vec();
+        if bindings.is_empty() {
             return Err(Error::data(format!("{} does not fit the target's table", change.table.name)));
-        };
+        }
         let run = move |router: &mut Router| {
-            let route = router.route_of(&change.table)?;
-            let routed = router.apply(vec![change]).map_err(|fault| fault.error)?;
-            routed
-                .iter()
-                .filter_map(|change| change.edit.after())
-                .try_for_each(|row| fit::check_row(row, &route, &binding))
+            let routes = router.routes_of(&change.table)?;
+            let routed = router.apply(vec![change], &[]).map_err(|fault| fault.error)?.changes;
+            routes.iter().zip(&bindings).try_for_each(|(route, binding)| {
+                let its_own = routed.iter().filter(|change| Arc::ptr_eq(&change.table, &route.table));
+                its_own.filter_map(|change| change.edit.after()).try_for_each(|row| fit::check_row(row, route, binding))
+            })
         };
         self.plugins.with(run).await
     }
@@ -100,8 +103,9 @@ impl Candidate {
     async fn touched(&self, tables: &Tables<'_>) -> BTreeSet<TableName> {
         let tables = owned(tables);
         let find = move |router: &mut Router| {
-            let ignored = |route: Arc<Route>| !route.filtered && !route.computed.contains(&true);
-            let touched = tables.iter().filter(|table| !router.route_of(table).is_ok_and(ignored));
+            let ignored = |table: &Table, routes: &[Route]| routes.iter().all(|route| route.is_plain(table));
+            let touched =
+                tables.iter().filter(|table| !router.routes_of(table).is_ok_and(|routes| ignored(table, &routes)));
             touched.map(|table| table.name.clone()).collect()
         };
         self.plugins.with(find).await

@@ -13,7 +13,7 @@ fn mask_rewrites_both_images_once_each() {
         "- 1 a533821c ***",
     ];
     assert_eq!(route(&mut router, &given).unwrap(), expected);
-    let route = router.route_of(&members()).unwrap();
+    let route = router.first_route(&members()).unwrap();
     assert_eq!((&route.computed[..], route.filtered), (&[false, true, true][..], false));
     assert_eq!(route.table.name, TableName::new("dw", "members"));
     assert_eq!(route.table.columns[2].kind, text_in("utf8mb4"));
@@ -23,7 +23,7 @@ fn mask_rewrites_both_images_once_each() {
 fn a_masked_column_that_the_table_lacks_is_named_even_after_rows() {
     let mut router = router(&[mask("email = 'hash'")]);
     route(&mut router, &["+ 1 ann 30"]).unwrap();
-    let error = router.route_of(&table("shop", &[("id", INT)])).unwrap_err();
+    let error = router.first_route(&table("shop", &[("id", INT)])).unwrap_err();
     assert_says(error, &["plugin `mask` on `shop.members`: the table has no column `email`"]);
     assert_eq!(route(&mut router, &["+ 1 NULL 30"]).unwrap(), ["+ 1 NULL 30"]);
 }
@@ -33,7 +33,7 @@ fn a_later_plugin_reads_a_derived_column() {
     let mut router = router(&[guest("email_domain", ""), mask("domain = { keep_last = 2 }")]);
     let routed = route(&mut router, &["+ 1 a@x.org 30", "+ 2 b@test 30", "3 c@test 30 > 3 c@y.de 30"]).unwrap();
     assert_eq!(routed, ["+ 1 a@x.org 30 ***rg", "+ 3 c@y.de 30 **de"]);
-    let route = router.route_of(&members()).unwrap();
+    let route = router.first_route(&members()).unwrap();
     assert_eq!(
         (route.table.columns[3].name.as_str(), &route.computed[..]),
         ("domain", &[false, false, false, true][..])
@@ -45,14 +45,14 @@ fn a_written_column_keeps_no_source_value_and_stops_being_generated() {
     let mut router = router(&[guest("email_domain", "")]);
     let mut source = Table::clone(&table("shop", &[("email", text_in("ascii")), ("Domain", INT), ("twice", INT)]));
     source.columns[1..].iter_mut().for_each(|column| column.generated = true);
-    let routed = router.apply(changes(&Arc::new(source), [edit("a@x 7 1 > a@x 8 1")])).unwrap();
+    let routed = router.through(changes(&Arc::new(source), [edit("a@x 7 1 > a@x 8 1")])).unwrap();
     assert_eq!(show(&routed[0]), "a@x x 1 > a@x x 1");
     assert_eq!(routed[0].table.columns.iter().map(|column| column.generated).collect::<Vec<_>>(), [false, false, true]);
 }
 
 #[test]
 fn a_table_that_the_plugin_ignores_passes_as_it_is() {
-    let routed = router(&[guest("email_domain", "")]).apply(changes(&table("shop", &[("id", INT)]), [edit("+ ?")]));
+    let routed = router(&[guest("email_domain", "")]).through(changes(&table("shop", &[("id", INT)]), [edit("+ ?")]));
     assert_eq!(show(&routed.unwrap()[0]), "+ ?");
 }
 
@@ -87,7 +87,7 @@ fn every_type_crosses_both_ways() {
     for (kind, encoding, bytes, expected) in types {
         let source = table("shop", &[("c", kind)]);
         let edit = Edit::Update { before: row("NULL"), after: Row::from_iter([cell(encoding, bytes)]) };
-        let routed = router.apply(changes(&source, [edit])).unwrap();
+        let routed = router.through(changes(&source, [edit])).unwrap();
         assert_eq!(show(&routed[0]), format!("NULL > {expected}"));
         assert_eq!(routed[0].table.columns, source.columns);
     }
@@ -106,7 +106,7 @@ fn a_cell_that_cannot_be_read_pauses_without_being_quoted() {
         (ColumnType::Binary, cell(Encoding::Binary { width: 0 }, &huge), "more than 64 MiB"),
     ] {
         let edit = Edit::Update { before: row("NULL"), after: Row::from_iter([given]) };
-        let error = router.apply(changes(&table("shop", &[("c", kind)]), [edit])).unwrap_err().error.to_string();
+        let error = router.through(changes(&table("shop", &[("c", kind)]), [edit])).unwrap_err().error.to_string();
         assert!(error.contains(cause) && !error.contains("secret"), "{error}");
     }
 }
@@ -117,7 +117,7 @@ fn large_rows_cross_a_few_at_a_time() {
     let value = |nth: u8| vec![nth; 600 << 10];
     let insert = |nth| Edit::Insert { after: Row::from_iter([cell(Encoding::Binary { width: 0 }, &value(nth))]) };
     // Together they are more than one call may return.
-    let routed = router(&[guest("copy_columns", "")]).apply(changes(&source, (0..230).map(insert))).unwrap();
+    let routed = router(&[guest("copy_columns", "")]).through(changes(&source, (0..230).map(insert))).unwrap();
     assert_eq!(routed.len(), 230);
     assert!(routed.iter().zip(0..).all(|(change, nth)| change.edit.new_cell(0) == insert(nth).new_cell(0)));
     assert_eq!(logged(), "");

@@ -23,11 +23,11 @@ fn rows_enter_and_leave_by_every_kind_of_edit() {
         ("1 a 10 ! 1 b 20", Some(("+ 1 b 20", true))),
         ("1 a 20 ! 1 b 10", Some(("- 1 a 20", true))),
     ] {
-        let routed = router.apply(changes(&members(), [edit(given)])).unwrap();
+        let routed = router.through(changes(&members(), [edit(given)])).unwrap();
         let routed = routed.first().map(|change| (show(change), change.cascades));
         assert_eq!(routed, expected.map(|(text, cascades)| (text.to_owned(), cascades)), "{given}");
     }
-    assert!(router.route_of(&members()).unwrap().filtered);
+    assert!(router.first_route(&members()).unwrap().filtered);
 }
 
 #[test]
@@ -65,10 +65,10 @@ fn a_long_mixed_batch_keeps_its_order_and_matches_a_model() {
             (_, false, false) => None,
         });
     }
-    let routed = router.apply(batch).unwrap();
+    let routed = router.through(batch).unwrap();
     let shown: Vec<_> =
         routed.iter().map(|change| format!("{} {}", change.table.name.database, show(change))).collect();
     assert_eq!(shown, expected);
-    let target = Arc::clone(&router.route_of(&shop).unwrap().table);
+    let target = Arc::clone(&router.first_route(&shop).unwrap().table);
     assert!(routed.iter().any(|change| Arc::ptr_eq(&change.table, &target)));
 }

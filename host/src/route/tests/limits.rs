@@ -18,7 +18,7 @@ fn an_instance_that_has_grown_is_replaced_before_it_fails() {
     let (mut router, table) = (router(&[guest("faulty", "")]), members());
     let instances: Vec<_> = (0..7)
         .map(|_| {
-            assert_eq!(router.apply(changes(&table, [edit("+ 1 leak 30")])).unwrap().len(), 1);
+            assert_eq!(router.through(changes(&table, [edit("+ 1 leak 30")])).unwrap().len(), 1);
             let log = logged();
             assert!(!log.contains("trying a new instance"), "{log}");
             log.matches("planned").count()
@@ -36,7 +36,7 @@ fn recent_rows_keep_to_their_budget_and_a_busy_table_spares_a_quiet_one() {
     let named = |name: &str| Arc::new(Table { name: TableName::new("shop", name), ..Table::clone(&members()) });
     let insert = |router: &mut Router, table: &Arc<Table>, size: usize, count: usize| {
         let edits = vec![edit(&format!("+ 1 {} 30", "x".repeat(size))); count];
-        router.apply(changes(table, edits)).unwrap();
+        router.through(changes(table, edits)).unwrap();
     };
     insert(&mut router, &named("quiet"), 1, 1);
     insert(&mut router, &named("huge"), BUDGET, 1);

@@ -25,7 +25,6 @@ fn a_bad_file_or_config_is_a_usage_error() {
         (holding("module.wasm", b"\0asm\x01\0\0\0"), "it is not a Lontra plugin"),
         (holding("component.wasm", b"\0asm\x0d\0\x01\0"), "it is not a Lontra plugin"),
         (guest("next_major", ""), "exports `lontra:plugin/compute@2.0.0`, which"),
-        (guest("unhosted", ""), "exports `lontra:plugin/view@1.0.0`, which"),
         (guest("at_least", "column = 'age'"), "missing field `least`"),
         ("{ use = 'masc' }".into(), "`masc`"),
         (mask("email = 'Jefe'"), "tables `shop.*`: plugin `mask`: column `email`: this is not a rule"),
@@ -71,18 +70,18 @@ fn a_component_runs_like_a_core_module_and_has_its_files_hash() {
 fn old_versions_of_a_table_are_forgotten_and_a_held_one_is_not() {
     let mut router = router(&[mask("email = 'redact'")]);
     let held = table("shop", &[("email", text_in("utf8mb4"))]);
-    let first = router.route_of(&held).unwrap();
+    let first = router.first_route(&held).unwrap();
     for _ in 0..200 {
         assert_eq!(route(&mut router, &["+ 1 a 30"]).unwrap(), ["+ 1 *** 30"]);
     }
-    assert!(router.chains.len() <= 5, "{} chains", router.chains.len());
-    assert!(Arc::ptr_eq(&first, &router.route_of(&held).unwrap()));
-    assert_eq!(show(&router.apply(changes(&held, [edit("+ a")])).unwrap()[0]), "+ ***");
+    assert!(router.fans.len() <= 5, "{} fans", router.fans.len());
+    assert!(Arc::ptr_eq(&first.table, &router.first_route(&held).unwrap().table));
+    assert_eq!(show(&router.through(changes(&held, [edit("+ a")])).unwrap()[0]), "+ ***");
 }
 
 #[test]
 fn a_table_that_no_entry_maps_is_an_error() {
     let mut router = router(&[]);
-    let elsewhere = std::thread::spawn(move || router.route_of(&table("other", &[("id", INT)])));
+    let elsewhere = std::thread::spawn(move || router.first_route(&table("other", &[("id", INT)])));
     assert_says(elsewhere.join().unwrap().unwrap_err(), &["no entry of the config maps `other.members`"]);
 }

@@ -11,11 +11,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once};
 
-use super::{Recent, RouteFault, Router, Version};
-use crate::change::{Cell, Change, Column, ColumnType, Edit, Encoded, Encoding, Origin, Row, Table, TableName, Value};
+use super::{Recent, RouteFault, Router, Surroundings, Version};
+use crate::change::{
+    Cell, Change, Column, ColumnType, Edit, Encoded, Encoding, Origin, Route, Row, Table, TableName, Value,
+};
 use crate::config::Config;
 use crate::error::Result;
-use crate::sandbox::Policy;
+use crate::sandbox::{Lookups, Policy, wit};
 
 thread_local! {
     static LOG: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
@@ -68,7 +70,28 @@ fn try_router(plugins: &[String], policy: Policy) -> Result<Router> {
         plugins.join(", ")
     );
     let config = Config::parse(&text, Path::new("lontra.toml"))?;
-    Router::with_policy(Version::load(Arc::clone(&config.pipelines[0].tables), None)?, policy)
+    let tables = &config.pipelines[0].tables;
+    let mut surroundings = Surroundings::new(tables, |_| Arc::new(NoLookups));
+    surroundings.policy = policy;
+    Router::new(Version::load(Arc::clone(tables), None)?, &surroundings)
+}
+
+struct NoLookups;
+
+impl Lookups for NoLookups {
+    fn query(&self, name: &str, _: &wit::Rows, _: wit::TextForm) -> Result<Result<wit::Answer, String>> {
+        Ok(Err(super::lookup::no_such_lookup(name)))
+    }
+}
+
+impl Router {
+    fn through(&mut self, changes: Vec<Change>) -> Result<Vec<Change>, RouteFault> {
+        self.apply(changes, &[]).map(|routed| routed.changes)
+    }
+
+    fn first_route(&mut self, source: &Arc<Table>) -> Result<Route> {
+        self.routes_of(source).map(|routes| routes[0].clone())
+    }
 }
 
 fn router(plugins: &[String]) -> Router {
@@ -149,7 +172,7 @@ fn changes(table: &Arc<Table>, edits: impl IntoIterator<Item = Edit>) -> Vec<Cha
 }
 
 fn route(router: &mut Router, edits: &[impl AsRef<str>]) -> Result<Vec<String>, RouteFault> {
-    let routed = router.apply(changes(&members(), edits.iter().map(|text| edit(text.as_ref()))))?;
+    let routed = router.through(changes(&members(), edits.iter().map(|text| edit(text.as_ref()))))?;
     Ok(routed.iter().map(show).collect())
 }
 
