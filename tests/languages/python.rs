@@ -26,6 +26,8 @@ fn values_packages_and_errors() -> Result<()> {
         ("time", "row['span'] - timedelta(days=5)", json!("-120:00:02")),
         ("date", "datetime.strptime('1 March 2024', '%d %B %Y')", json!("2024-03-01")),
         ("blob", "'é'.encode('cp1252') + row['raw']", json!("0xe961ff")),
+        ("text", "str(uuid.uuid5(uuid.NAMESPACE_DNS, 'python.org'))", json!("886313e1-3b8a-5372-9b90-0c9aee199e5d")),
+        ("int", "print('a') or logging.warning('b', stack_info=True) or 1", json!(1)),
         ("text", "late_import()", json!("colorsys")),
         ("date", "dateutil.parser.parse('March 2nd, 2024')", json!("2024-03-02")),
         ("text", "markupsafe.escape('<')", json!("&lt;")),
@@ -34,7 +36,7 @@ fn values_packages_and_errors() -> Result<()> {
         (
             "text",
             "fail(KeyError(1))",
-            "KeyError: 1 (at plugin.py:34 in fail, from <string>:1 in <module>, from plugin.py",
+            "KeyError: 1 (at plugin.py:33 in fail, from <string>:1 in <module>, from plugin.py",
         ),
         ("text", "next(iter([]))", "StopIteration"),
         ("text", "row['id']", "the plan's reads do not include `id`"),

@@ -2,6 +2,7 @@
 
 import logging
 import random
+import uuid
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
@@ -14,7 +15,7 @@ from base import Base
 from lontra import Error, Plan, RawDate, Row, Table
 
 TOKYO = ZoneInfo("Asia/Tokyo")
-IN_SCOPE = [logging, random, UTC, date, datetime, timedelta, timezone, Decimal, dateutil, markupsafe, Error, RawDate]
+IN_SCOPE = [uuid, logging, UTC, date, datetime, timedelta, timezone, Decimal, dateutil, markupsafe, Error, RawDate]
 
 
 @dataclass

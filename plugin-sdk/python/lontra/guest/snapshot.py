@@ -29,15 +29,17 @@ _INTERFACES = {
 }
 # What the standard library imports on first use.
 _ENCODINGS = ["ascii", "latin_1", "cp1252", "idna", "unicode_escape", "utf_8_sig", "utf_16", "utf_16_be", "utf_16_le"]
-_LATE = ["_strptime", "unicodedata", "annotationlib", *(f"encodings.{name}" for name in _ENCODINGS)]
-_NOT_FOLLOWED = {*sys.stdlib_module_names, "lontra", "wit_world"}
+_LATE = ["_strptime", "unicodedata", "annotationlib", "warnings", *(f"encodings.{name}" for name in _ENCODINGS)]
+_COMMAND_LINES = ("main", "_main", "test", "_test")
 _IMPORT_NAME = dis.opmap["IMPORT_NAME"]
 
 
 def load() -> dict[str, type]:
     """Gives the class for each interface to export, under the name that componentize-py looks for."""
     logging.basicConfig(level=logging.INFO, format="%(message)s", handlers=[session.HostLog()])
+    loaded_before = set(sys.modules)
     plugin_class = _find(importlib.import_module("plugin"))
+    _import_late_modules(loaded_before)
     implemented = {name: base for name, base in _INTERFACES.items() if issubclass(plugin_class, base)}
     if implemented != {name: base for name, base in _INTERFACES.items() if hasattr(exports, base.__name__)}:
         # `lontra plugin build` reads this, and builds again.
@@ -47,7 +49,6 @@ def load() -> dict[str, type]:
         module = importlib.import_module(f".{name.replace('-', '_')}", __package__)
         classes[base.__name__] = getattr(module, base.__name__)
     importlib.import_module(".lookup", __package__)
-    _import_late_modules()
     session.plugin_class = plugin_class
     sys.stdout.flush()
     gc.collect()
@@ -72,15 +73,19 @@ def _find(module: ModuleType) -> type:
     return found
 
 
-def _import_late_modules() -> None:
-    """Follows the `import` statements inside functions, in the project and its packages."""
-    for name in _LATE:
-        importlib.import_module(name)
-    seen: set[str] = set()
-    while fresh := [name for name in sys.modules if name not in seen and name.partition(".")[0] not in _NOT_FOLLOWED]:
+def _import_late_modules(loaded_before: set[str]) -> None:
+    """Follows the `import` statements inside functions, of each module that the plugin brought in.
+
+    In the standard library it takes one step, or it would bring in nearly all of that.
+    """
+    seen, fresh = set(loaded_before), [name for name in sys.modules if name not in loaded_before]
+    while fresh:
         seen.update(fresh)
         for name in fresh:
             _import_from_functions(sys.modules.get(name))
+        fresh = [name for name in sys.modules if name not in seen and name.split(".")[0] not in sys.stdlib_module_names]
+    for name in _LATE:
+        importlib.import_module(name)
 
 
 def _import_from_functions(module: ModuleType | None) -> None:
@@ -88,7 +93,7 @@ def _import_from_functions(module: ModuleType | None) -> None:
     if spec is None or not hasattr(spec.loader, "get_code") or not (code := spec.loader.get_code(spec.name)):
         return
     for function in _nested(code):
-        if _IMPORT_NAME not in function.co_code[::2]:
+        if _IMPORT_NAME not in function.co_code[::2] or function.co_name in _COMMAND_LINES:
             continue
         steps = [step for step in dis.get_instructions(function) if step.opname != "EXTENDED_ARG"]
         for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):

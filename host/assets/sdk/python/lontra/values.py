@@ -92,7 +92,8 @@ def spell(kind: Type, value: object) -> str | None:
             number = Decimal(repr(value) if isinstance(value, float) else value)
             if not number.is_finite() or number.adjusted() > kind.precision and not number.is_zero():
                 return None
-            return format(number.quantize(Decimal(1).scaleb(-kind.scale), context=_ROUNDING), "zf")
+            # `plus` takes the sign off a zero.
+            return format(_ROUNDING.plus(_ROUNDING.quantize(number, Decimal(1).scaleb(-kind.scale))), "f")
         case "datetime" | "timestamp", datetime():
             moment = value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
             moment += _half_digit(kind.scale) * _MICROSECOND
