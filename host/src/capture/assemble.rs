@@ -15,8 +15,8 @@ use super::statement::judge;
 use super::tables::Tables;
 use super::{Definition, Item, Resume};
 use crate::change::{Batch, Fault, Place, Position, Prepared, Statement, Txn};
-use crate::error::{Error, Result, printable};
-use crate::schema::{Kind, Mapping, Parsed};
+use crate::error::{Error, Result};
+use crate::schema::{self, Kind, Mapping, Parsed};
 
 /// A batch is sent on once it weighs this much, or when no more events have arrived.
 const CHUNK: usize = 512 << 10;
@@ -311,8 +311,8 @@ impl Assembler {
             return;
         }
         let outcome = self.state.history.apply(parsed, statement, &*self.mapping);
-        if outcome.lost_track || !outcome.revisions.is_empty() || !outcome.forward.as_ref().is_ok_and(Vec::is_empty) {
-            let text = printable(&String::from_utf8_lossy(&statement.sql[..statement.sql.len().min(4096)]));
+        if outcome.lost_track || !outcome.revisions.is_empty() || !matches!(outcome.event, Ok(None)) {
+            let text = schema::shown(statement, &*self.mapping);
             self.tables.clear();
             self.send(Item::Definition(Box::new(Definition { txn, statement: number, text, outcome, skipped })));
         }

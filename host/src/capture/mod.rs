@@ -13,7 +13,7 @@ mod source;
 mod statement;
 mod tables;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use std::sync::Arc;
 

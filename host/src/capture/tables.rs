@@ -26,7 +26,8 @@ impl Tables {
             return Ok(());
         }
         let name = map.name()?;
-        let layout = mapping.follow(&name).map(|followed| match history.table(&name) {
+        let followed = mapping.fan_out(&name).into_iter().find(|to| to.stands_in_for.is_none());
+        let layout = followed.map(|followed| match history.table(&name) {
             Some(table) => map.layout(table),
             None => Err(Error::data(format!("{name} has changes, but its definition is not known")).help(format!(
                 "create {} on the target as the source has it, and let the source account SELECT from it",

@@ -1,5 +1,7 @@
 //! DDL as the source logged it, and as the target is to run it.
 
+use serde::{Deserialize, Serialize};
+
 use super::TableName;
 
 /// A statement from the binlog, with what is needed to read it.
@@ -13,7 +15,7 @@ pub struct Statement {
 }
 
 /// The session that a statement ran in. `None` is a setting that the source did not log.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Settings {
     /// The source's own bits, which differ between MySQL and MariaDB.
     pub sql_mode: u64,
@@ -35,14 +37,28 @@ pub struct Settings {
     pub server_kind: ServerKind,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+impl Settings {
+    /// MySQL 5.7 and MariaDB log none, and mean another than MySQL 8 would take.
+    pub fn utf8mb4_collation(&self) -> Option<Collation> {
+        let is_general = self.server_kind.version < if self.server_kind.mariadb { 110_500 } else { 80000 };
+        self.utf8mb4_default.clone().or_else(|| is_general.then(Collation::utf8mb4_general))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Collation {
     pub name: String,
     /// With `utf8` spelled `utf8mb3`.
     pub charset: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+impl Collation {
+    pub fn utf8mb4_general() -> Self {
+        Self { name: "utf8mb4_general_ci".to_owned(), charset: "utf8mb4".to_owned() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ServerKind {
     pub mariadb: bool,
     /// As in a version comment: 80402 is 8.4.2.
@@ -52,9 +68,10 @@ pub struct ServerKind {
 }
 
 /// One statement for the target, with every name qualified and renamed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Ddl {
-    /// In the character set of `settings.client`.
+    /// In the character set of `settings.client`. It is empty if the target needs no change: the step still counts,
+    /// so that the steps have the same numbers when a crash has them worded again.
     pub sql: Vec<u8>,
     pub settings: Settings,
     /// Every target table that it makes, changes, renames from or to, or drops.

@@ -6,7 +6,7 @@
 
 use super::{Loader, failpoint};
 use crate::change::{Ddl, TxnId};
-use crate::error::{Class, Result};
+use crate::error::{Class, Error, Result};
 use crate::schema::Revision;
 use crate::state::DdlProgress;
 use crate::target::Target;
@@ -20,6 +20,16 @@ pub struct Barrier {
     pub revisions: Vec<Revision>,
 }
 
+/// A skip passes over the later steps as well.
+fn with_later(mut error: Error, later: &[Ddl]) -> Error {
+    let later = later.iter().filter(|ddl| !ddl.sql.is_empty()).flat_map(|ddl| &ddl.tables);
+    let names: Vec<_> = later.map(ToString::to_string).collect();
+    if !names.is_empty() {
+        error.cause += &format!("; it has not reached {} either", names.join(", "));
+    }
+    error
+}
+
 impl<T: Target> Loader<T> {
     /// Returns whether the target has run anything for it.
     pub async fn define(&mut self, barrier: Barrier) -> Result<bool> {
@@ -31,7 +41,11 @@ impl<T: Target> Loader<T> {
             Ok(steps) => steps,
             Err(error) => return self.finish().await.and(Err(error)),
         };
-        for ddl in steps.iter().skip(progress.step as usize) {
+        for (index, ddl) in steps.iter().enumerate().skip(progress.step as usize) {
+            if ddl.sql.is_empty() {
+                (progress.step, progress.before) = (progress.step + 1, None);
+                continue;
+            }
             let fingerprint = self.target.fingerprint(ddl).await?;
             if progress.before.take().is_none_or(|before| before == fingerprint) {
                 self.save_ddl(DdlProgress { before: Some(fingerprint), ..progress.clone() }, &[]).await?;
@@ -39,7 +53,7 @@ impl<T: Target> Loader<T> {
                 match self.target.define(ddl).await {
                     // It did not run, and what the operator now changes by hand must not look as if it had.
                     Err(error) if error.class != Class::Transient => {
-                        return self.save_ddl(progress, &[]).await.and(Err(error));
+                        return self.save_ddl(progress, &[]).await.and(Err(with_later(error, &steps[index + 1..])));
                     }
                     outcome => outcome?,
                 }

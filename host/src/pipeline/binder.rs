@@ -9,13 +9,15 @@ use crate::config::Tables;
 use crate::error::{Error, Result, printable};
 use crate::mysql::catalog::UniqueColumns;
 use crate::plan::{self, Bindings, Routed};
-
+use crate::schema::Forwarder;
 use crate::target::mysql::Inspector;
 
 pub struct Binder {
-    target: Inspector,
-    tables: Arc<Tables>,
-    plugins: Plugins,
+    pub(super) target: Inspector,
+    pub(super) tables: Arc<Tables>,
+    pub(super) plugins: Plugins,
+    /// It knows which of a merged table's columns other shards have renamed already.
+    pub forwarder: Forwarder,
     pub bindings: Arc<Bindings>,
     /// As they were when the session began, for the tables that no DDL has changed since.
     pub source_keys: UniqueColumns,
@@ -31,6 +33,7 @@ impl Binder {
             tables,
             plugins,
             source_keys,
+            forwarder: Forwarder::default(),
             bindings: Arc::default(),
             foreign_keys: Vec::new(),
             databases: BTreeSet::new(),
@@ -45,6 +48,7 @@ impl Binder {
 
     /// Returns an error for each table that cannot be bound.
     pub async fn bind(&mut self, sources: Vec<Arc<Table>>) -> Result<Vec<Error>> {
+        sources.iter().for_each(|table| self.forwarder.note_rows(&table.name));
         let routes = self
             .plugins
             .with(|router| sources.into_iter().map(|table| Ok((router.routes_of(&table)?, table))).collect::<Vec<_>>());
@@ -100,9 +104,10 @@ impl Binder {
             return Err(Error::data(cause).help("map that table as well: the binlog leaves cascades out"));
         }
         let Rules { allow_triggers, weight, whole_rows, merges, shared } = route.rules;
+        let renamed = self.with_current_names(route, described);
         let routed = Routed {
             source,
-            table: &route.table,
+            table: renamed.as_ref().unwrap_or(&route.table),
             sources: &route.sources,
             computed: &route.computed,
             processed: route.processed,
@@ -117,7 +122,19 @@ impl Binder {
             allow_triggers,
             source_keys: self.source_keys.get(&source.name).map(Vec::as_slice),
         };
-        plan::bind(&routed, described, &self.foreign_keys)
+        Ok(Binding { table: route.table.clone(), ..plan::bind(&routed, described, &self.foreign_keys)? })
+    }
+
+    /// `Some` if other shards have renamed a column on the target that this one has yet to rename.
+    fn with_current_names(&self, route: &Route, described: &Described) -> Option<Arc<Table>> {
+        let mut table = Table::clone(&route.table);
+        for column in &mut table.columns {
+            let name = self.forwarder.history().current_name(&route.source, &table.name, &column.name);
+            if described.table.column_index(&name).is_some() {
+                column.name = name;
+            }
+        }
+        (table != *route.table).then(|| Arc::new(table))
     }
 }
 

@@ -3,6 +3,7 @@
 mod binder;
 mod check;
 mod daemon;
+pub mod definitions;
 mod huge;
 mod mapping;
 mod operator;
@@ -11,7 +12,6 @@ mod reload;
 mod report;
 mod session;
 mod survey;
-mod withheld;
 
 use std::time::Duration;
 

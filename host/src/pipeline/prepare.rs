@@ -14,7 +14,6 @@ use super::huge::Huge;
 use super::reload::Plugins;
 use super::session::{Job, Resurvey, Scope, Work};
 use super::survey::MAY_CHANGE_FOREIGN_KEYS;
-use super::withheld::Withheld;
 use crate::capture::{Definition, Item, Source};
 use crate::change::{Batch, Change, Ddl, Fault};
 use crate::config::{self, DdlPolicy, Endpoint};
@@ -23,7 +22,7 @@ use crate::files::FileSync;
 use crate::load::Barrier;
 use crate::mysql::{Session, ZONE_SAMPLES};
 use crate::plan::{Lane, Planner, Splitter};
-use crate::schema::Revision;
+use crate::schema::{Forwarded, Revision};
 
 const DEFAULT_LANES: usize = 4;
 /// A lane costs a commit, which fewer changes than this do not repay.
@@ -50,7 +49,6 @@ pub struct Preparer<'a> {
     pub config: &'a config::Pipeline,
     pub source: Endpoint,
     pub binder: Binder,
-    pub withheld: Withheld,
     /// A session that began in the middle of DDL has not looked at the two sides, and ends after it.
     pub surveyed: bool,
     pub plugins: Plugins,
@@ -230,19 +228,24 @@ impl Preparer<'_> {
 
     async fn send_definition(&mut self, definition: Definition) -> bool {
         let Definition { txn, statement, text, outcome, skipped } = definition;
-        let forward = self.withheld.follow(&outcome.revisions).await.and(outcome.forward);
-        for revision in &outcome.revisions {
+        let lost_track = outcome.lost_track;
+        let forwarded = self.binder.forward(outcome, self.config.ddl == DdlPolicy::Ignore).await;
+        let Forwarded { steps, revisions } = match forwarded {
+            Ok(forwarded) => forwarded,
+            Err(error) => return self.send(Scope::default(), Err(error)).await,
+        };
+        for revision in &revisions {
             if let Revision::Table(name, _) = revision {
                 self.binder.source_keys.remove(name);
             }
         }
-        let mut steps = match (self.config.ddl, forward) {
-            (policy, _) if skipped || policy == DdlPolicy::Ignore => Ok(Vec::new()),
-            (DdlPolicy::Pause, Ok(steps)) if !steps.is_empty() => {
+        let mut steps = match (self.config.ddl, steps) {
+            _ if skipped => Ok(Vec::new()),
+            (DdlPolicy::Pause, Ok(steps)) if steps.iter().any(|ddl| !ddl.sql.is_empty()) => {
                 Err(Error::data("DDL has arrived, and `ddl` is \"pause\"")
                     .help("make the change on the target by hand, and then skip it"))
             }
-            (_, forward) => forward,
+            (_, steps) => steps,
         };
         let zoned = async {
             for ddl in steps.iter_mut().flatten() {
@@ -251,9 +254,9 @@ impl Preparer<'_> {
             Ok(())
         };
         let zoned = zoned.await;
-        let barrier = Barrier { txn: txn.id, statement, steps, revisions: outcome.revisions };
+        let barrier = Barrier { txn: txn.id, statement, steps, revisions };
         let resurvey = Resurvey {
-            always: outcome.lost_track || !self.surveyed,
+            always: lost_track || !self.surveyed,
             unless_applied: MAY_CHANGE_FOREIGN_KEYS.is_match(text.as_bytes()),
         };
         let work = zoned.map(|()| Work::Define(barrier, resurvey));

@@ -15,7 +15,6 @@ use super::binder::Binder;
 use super::prepare::{Narrowing, Preparer};
 use super::reload::Plugins;
 use super::survey::{Survey, survey};
-use super::withheld::Withheld;
 use super::{Pipeline, resume_from};
 use crate::capture::{Applied, Capture, Source};
 use crate::change::{Batch, Fault, Position, Prepared, Progress, Txn};
@@ -26,6 +25,7 @@ use crate::load::{Barrier, Loader};
 use crate::metrics::Metrics;
 use crate::mysql::catalog::UniqueColumns;
 use crate::plan::{Lane, Splitter};
+use crate::schema::Forwarder;
 use crate::state::Stored;
 use crate::target::mysql::{Claim, Inspector};
 
@@ -116,7 +116,6 @@ pub struct Session {
     pub head: Position,
     capture: Capture,
     binder: Binder,
-    withheld: Withheld,
     surveyed: bool,
     splitter: Splitter,
     files: Option<FileSync>,
@@ -145,13 +144,13 @@ impl Session {
             revisions.into_iter().for_each(|revision| resume.history.revise(revision));
         }
         let from = resume.progress.position.clone();
-        let withheld = Withheld::new(resume.history.clone(), config.tables.clone(), pipeline.plugins.clone());
+        let forwarder = Forwarder::new(resume.history.clone());
         let capture = Capture::open(&source, resume, config.tables.clone(), config.memory / 16).await?;
-        let binder = Binder::new(target, config.tables.clone(), pipeline.plugins.clone(), source_keys);
+        let mut binder = Binder::new(target, config.tables.clone(), pipeline.plugins.clone(), source_keys);
+        binder.forwarder = forwarder;
         Ok(Self {
             surveyed: !mid_ddl,
             splitter,
-            withheld,
             source: source.endpoint,
             from,
             head: source.head,
@@ -178,7 +177,6 @@ impl Session {
             config,
             source,
             binder: self.binder,
-            withheld: self.withheld,
             surveyed: self.surveyed,
             plugins,
             files: self.files.as_ref(),

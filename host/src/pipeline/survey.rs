@@ -233,6 +233,7 @@ async fn read_ahead(
             match revision {
                 Revision::Table(name, _) => ahead.tables.insert(name),
                 Revision::Database(name, _) => ahead.databases.insert(name),
+                Revision::Debts(..) => false,
             };
         }
         if MOVES_A_COLUMN.is_match(&statement.sql) && order(&ahead.history) == before {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Debt;
 use crate::change::{Table, TableName};
 
 /// The mapped tables, and the defaults of the databases that hold or could hold them.
@@ -12,6 +13,8 @@ use crate::change::{Table, TableName};
 pub struct History {
     tables: BTreeMap<TableName, Arc<Table>>,
     databases: BTreeMap<String, DatabaseDefaults>,
+    /// Only the stage that words DDL keeps these up to date.
+    pub(super) debts: BTreeMap<TableName, Vec<Debt>>,
 }
 
 /// One step of a history, as the target stores it. `None` means that the table or database is gone.
@@ -19,6 +22,8 @@ pub struct History {
 pub enum Revision {
     Table(TableName, Option<Arc<Table>>),
     Database(String, Option<DatabaseDefaults>),
+    /// All the clauses that other shards have run, and this one has not.
+    Debts(TableName, Vec<Debt>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +40,8 @@ impl History {
             Revision::Table(name, None) => drop(self.tables.remove(&name)),
             Revision::Database(name, Some(defaults)) => drop(self.databases.insert(name, defaults)),
             Revision::Database(name, None) => drop(self.databases.remove(&name)),
+            Revision::Debts(name, debts) if debts.is_empty() => drop(self.debts.remove(&name)),
+            Revision::Debts(name, debts) => drop(self.debts.insert(name, debts)),
         }
     }
 

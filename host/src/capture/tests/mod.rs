@@ -1,11 +1,13 @@
 //! Real binlogs, whole and damaged.
 
-mod replay;
+pub mod replay;
 
 use bytes::Bytes;
 
 use super::Item;
 use crate::change::ServerKind;
+use crate::schema::{Definitions, Forwarder};
+use replay::{Copies, Veil};
 
 const MYSQL: ServerKind = ServerKind { mariadb: false, version: 80402, lower_case_names: false };
 const MARIADB: ServerKind = ServerKind { mariadb: true, version: 101_119, lower_case_names: false };
@@ -21,14 +23,17 @@ fn read(file: &[u8], kind: ServerKind) -> (Vec<String>, bool) {
         let size = rest.get(9..13).map_or(usize::MAX, |size| u32::from_le_bytes(size.try_into().unwrap()) as usize);
         (!rest.is_empty()).then(|| Bytes::copy_from_slice(rest.split_off(..size.min(rest.len())).unwrap()))
     });
-    let (mut lines, mut failed) = (Vec::new(), false);
+    let (mut lines, mut failed, mut forwarder) = (Vec::new(), false, Forwarder::default());
     for item in replay::replay(events, kind, true, 1 << 20) {
         match item {
             Item::Batch(batch) => lines.extend(batch.txns.iter().zip(0..).map(|(txn, index)| {
                 let changes: Vec<_> = batch.changes.iter().filter(|change| change.txn == index).collect();
                 format!("{txn:?} {changes:?}")
             })),
-            Item::Definition(definition) => match definition.outcome.forward {
+            Item::Definition(definition) => match forwarder
+                .forward(definition.outcome, &Copies, &mut Veil(&Copies), Some(&Definitions::new()))
+                .steps
+            {
                 Ok(ddls) => lines.extend(ddls.into_iter().map(|ddl| String::from_utf8(ddl.sql).unwrap())),
                 Err(error) => lines.push(error.cause),
             },

@@ -6,22 +6,61 @@ use bytes::Bytes;
 
 use crate::capture::event::Decoder;
 use crate::capture::{Assembler, Item, Reading, Resume};
-use crate::change::{Collation, Gtids, Progress, ServerKind, TableName, TxnSet};
-use crate::schema::{Followed, FollowedDatabase, History, Mapping};
+use crate::change::{Collation, Column, ColumnType, Gtids, Progress, ServerKind, Table, TableName, TxnSet};
+use crate::error::Result;
+use crate::schema::{Followed, FollowedDatabase, History, Mapping, Projection, Projector};
 
-/// Maps each database to its name with `_copy`, but for tables that start with `skip`.
-/// Those that start with `u` have plugins.
+/// Maps each database to its name with `_copy`, but for tables that start with `skip`. Those that start with `m`
+/// merge into one. Those that start with `u` go through [`Veil`], and to a second table as they are.
 pub struct Copies;
 
 impl Mapping for Copies {
-    fn follow(&self, name: &TableName) -> Option<Followed> {
-        let target = TableName::new(self.database(&name.database)?.target, &name.table);
-        let has_plugins = name.table.starts_with('u');
-        (!name.table.starts_with("skip")).then_some(Followed { target, entry: has_plugins.into(), has_plugins })
+    fn fan_out(&self, name: &TableName) -> Vec<Followed> {
+        let Some(database) = self.database(&name.database) else { return Vec::new() };
+        let to = |entry, table: &str| Followed {
+            target: TableName::new(&database.target, table),
+            entry,
+            ..Followed::default()
+        };
+        match name.table.as_str() {
+            table if table.starts_with("skip") => Vec::new(),
+            table if table.starts_with('m') => vec![Followed { merged: true, ..to(0, "merged") }],
+            table if table.starts_with('u') => {
+                vec![Followed { treatment: Some(1), ..to(1, table) }, to(2, &format!("all_{table}"))]
+            }
+            table => vec![to(3, table)],
+        }
     }
 
-    fn database(&self, name: &str) -> Option<FollowedDatabase> {
-        (!name.starts_with("skip")).then(|| FollowedDatabase { target: format!("{name}_copy"), whole: true })
+    fn fan_out_database(&self, name: &str) -> Vec<FollowedDatabase> {
+        let to = FollowedDatabase { target: format!("{name}_copy"), whole: true, merged: false };
+        (!name.starts_with("skip")).then_some(to).into_iter().collect()
+    }
+
+    fn has_plugins(&self) -> bool {
+        true
+    }
+}
+
+/// By the start of a column's name, it withholds (`w`), masks (`m`) or renames (`r`) it.
+pub struct Veil<'a>(pub &'a dyn Mapping);
+
+impl Projector for Veil<'_> {
+    fn project(&mut self, table: &Arc<Table>, entry: usize) -> Result<Projection> {
+        let name = self.0.fan_out(&table.name).into_iter().find(|to| to.entry == entry).unwrap_or_default().target;
+        let starts = |column: &Column, letter| column.name.to_lowercase().starts_with(letter);
+        let passing = || table.columns.iter().enumerate().filter(|(_, column)| !starts(column, 'w'));
+        let veil = |(_, column): (usize, &Column)| match column {
+            _ if starts(column, 'm') => Column::new(&column.name, ColumnType::Text { charset: "utf8mb4".to_owned() }),
+            _ if starts(column, 'r') => Column { name: format!("{}_2", column.name), ..column.clone() },
+            _ => column.clone(),
+        };
+        Ok(Projection {
+            table: Arc::new(Table { name, columns: passing().map(veil).collect(), ..Table::default() }),
+            sources: passing().map(|(index, _)| Some(index)).collect(),
+            computed: passing().map(|(_, column)| starts(column, 'm')).collect(),
+            filtered: false,
+        })
     }
 }
 

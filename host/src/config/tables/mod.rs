@@ -47,7 +47,7 @@ pub struct Followed {
     /// An index into [`Tables::entries`].
     pub entry: usize,
     pub target: TableName,
-    /// Another source table could have this target, whether or not it exists. A helper is as its table is.
+    /// Another source table could have this target, whether or not it exists.
     pub merged: bool,
 }
 
@@ -58,6 +58,13 @@ pub struct FollowedDatabase {
     pub whole: bool,
     /// Tables of another source database could go there too.
     pub merged: bool,
+}
+
+/// By which name a table finds its entries.
+enum Role<'a> {
+    Itself,
+    Helper(Helper<'a>),
+    LeftOut,
 }
 
 impl Tables {
@@ -96,25 +103,47 @@ impl Tables {
 
     /// Every entry that a table follows, in order. Runs the patterns on every call, so keep the answer.
     pub fn fan_out(&self, source: &TableName) -> Vec<Followed> {
+        match self.role(source) {
+            Role::Itself => self.follow_by_name(source),
+            Role::LeftOut => Vec::new(),
+            Role::Helper(helper) => {
+                let mut followed = self.follow_by_name(&helper.original);
+                let is_wanted = |to: &Followed| !helper.is_changelog() || self.entries[to.entry].plugins.is_empty();
+                followed.retain(|to| !self.is_pooled(to) && is_wanted(to));
+                followed.into_iter().map(|to| Followed { target: helper.of(to.target), ..to }).collect()
+            }
+        }
+    }
+
+    /// The table that a helper is to replace, if that has a merged or shared target. No helper goes to such a
+    /// target, since its cut-over would take away the rows of the others.
+    pub fn pooled_original(&self, source: &TableName) -> Option<TableName> {
+        let Role::Helper(helper) = self.role(source) else { return None };
+        let is_pooled = self.follow_by_name(&helper.original).iter().any(|to| self.is_pooled(to));
+        (is_pooled && !helper.is_changelog()).then_some(helper.original)
+    }
+
+    pub fn is_pooled(&self, followed: &Followed) -> bool {
+        followed.merged || self.entries[followed.entry].rules.shared
+    }
+
+    fn role<'a>(&self, source: &'a TableName) -> Role<'a> {
         let readings = Helper::readings(source);
         if readings.is_empty() || self.by_source.contains_key(source) {
-            return self.follow_by_name(source);
+            return Role::Itself;
         }
         if self.skips(source) || readings.iter().any(|helper| self.may_hide_withheld_table(helper)) {
-            return Vec::new();
+            return Role::LeftOut;
         }
+        let serves_skipped = readings.iter().any(|helper| self.skips(&helper.original));
         let originals =
-            readings.iter().filter_map(|helper| Some((helper, *self.entries_of(&helper.original).first()?)));
+            readings.into_iter().filter_map(|helper| Some((*self.entries_of(&helper.original).first()?, helper)));
         let is_pattern = |entry: usize| self.entries[entry].exact.is_none();
-        let best = originals.min_by_key(|&(_, entry)| (is_pattern(entry), entry));
-        if best.is_none_or(|(_, entry)| is_pattern(entry)) && readings.iter().any(|helper| self.skips(&helper.original))
-        {
-            return Vec::new();
+        match originals.min_by_key(|&(entry, _)| (is_pattern(entry), entry)) {
+            Some((entry, helper)) if !(serves_skipped && is_pattern(entry)) => Role::Helper(helper),
+            _ if serves_skipped => Role::LeftOut,
+            _ => Role::Itself,
         }
-        let Some((helper, _)) = best else { return self.follow_by_name(source) };
-        let mut followed = self.follow_by_name(&helper.original);
-        followed.retain(|to| !helper.is_changelog() || (!to.merged && self.entries[to.entry].plugins.is_empty()));
-        followed.into_iter().map(|to| Followed { target: helper.of(to.target), ..to }).collect()
     }
 
     /// The tables that go to `target`, but for those of a pattern that merges: their names cannot be told from it.

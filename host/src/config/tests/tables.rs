@@ -128,7 +128,7 @@ fn a_wildcard_without_a_partner_merges() {
         assert!(tables.writes(&name(case.split_once('+').unwrap().1)) && !tables.writes(&name("z.z")), "{case}");
     }
     let shards = tables(&[r"from_regex = 'a_\d\.t.', to = 'a.*'", "from = 'a.u'", "from = 'a.t1'"], &["*.t2"]).unwrap();
-    assert_follows(&shards, &["a.u 1 a.u", "a.t1 2 +a.t1", "a_1.t2", "a_1._t1_gho 0 +a._t1_gho", "a_1._t1_ghc"]);
+    assert_follows(&shards, &["a.u 1 a.u", "a.t1 2 +a.t1", "a_1.t2", "a_1._t1_gho", "a_1._t1_ghc"]);
     assert!(!shards.writes(&name("a.t2")));
     assert!(shards.database("a").unwrap().merged && shards.database("a_1").unwrap().merged);
 }

@@ -19,10 +19,8 @@ const MAX_KEY_PARTS: usize = MAX_KEYS * 16;
 
 pub struct Reshaped {
     pub table: Table,
-    /// The first column that changed its name, by the old one.
-    pub renamed: Option<String>,
-    /// Columns changed their names, yet the table has the same names as before.
-    pub reuses_names: bool,
+    /// For each column, its index in the old table.
+    pub origins: Vec<Option<usize>>,
 }
 
 /// A column's name as the server compares it.
@@ -54,7 +52,6 @@ pub fn reshape(
     };
     let Sorted { fates, placements } = sort(old, &layout.edits, server)?;
 
-    let mut renamed = None;
     let mut columns = Vec::with_capacity(old.columns.len());
     for (index, (was, fate)) in old.columns.iter().zip(fates).enumerate() {
         let column = match fate {
@@ -65,9 +62,6 @@ pub fn reshape(
             }
             _ => convert(was, &old.charset, converted),
         };
-        if !was.is_named(&column.name) {
-            renamed.get_or_insert_with(|| was.name.clone());
-        }
         columns.push(Slot { key: key(&column.name), column, origin: Some(index) });
     }
 
@@ -87,9 +81,7 @@ pub fn reshape(
     if names.len() != columns.len() || !(1..=MAX_COLUMNS).contains(&columns.len()) {
         return Err(mismatch("leaves columns that no table can have"));
     }
-    let reuses_names = renamed.is_some()
-        && names.len() == old.columns.len()
-        && old.columns.iter().all(|column| names.contains(key(&column.name).as_str()));
+    let origins = columns.iter().map(|slot| slot.origin).collect();
     let table = Table {
         name: old.name.clone(),
         primary_key: primary_key(old, layout, &columns),
@@ -98,7 +90,7 @@ pub fn reshape(
         collation: default.collation,
         hidden_columns: hidden_columns(old, layout, server),
     };
-    Ok(Reshaped { table, renamed, reuses_names })
+    Ok(Reshaped { table, origins })
 }
 
 fn primary_key(old: &Table, layout: &Layout, columns: &[Slot]) -> Option<Vec<usize>> {

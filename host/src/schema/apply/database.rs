@@ -1,10 +1,9 @@
 //! CREATE, ALTER and DROP DATABASE.
 
 use super::Step;
-use super::wording::{Context, charset_clause, quote};
-use crate::change::Ddl;
 use crate::error::{Error, Result, printable};
 use crate::schema::DatabaseDefaults;
+use crate::schema::effect::Effect;
 use crate::schema::parse::{Charsets, DatabaseOptions};
 
 impl Step<'_> {
@@ -13,45 +12,40 @@ impl Step<'_> {
         name: &str,
         if_missing: bool,
         options: &DatabaseOptions,
-    ) -> Result<Option<Ddl>> {
-        let Some(followed) = self.mapping.database(name) else { return Ok(None) };
+    ) -> Result<Option<Effect>> {
+        if self.mapping.database(name).is_none() {
+            return Ok(None);
+        }
         let defaults = match self.history.database(name) {
             Some(known) if if_missing => Ok(known.clone()),
             _ => self.chosen_defaults(&options.defaults, self.server_defaults()),
         };
         self.set_database(name, defaults.clone().ok());
-        let head = format!("CREATE DATABASE IF NOT EXISTS {} {}", quote(&followed.target), charset_clause(&defaults?));
-        Ok(Some(Ddl { database: Some(followed.target), ..self.reword(&Context::Database { head })? }))
+        Ok(Some(Effect::DatabaseCreated { name: name.to_owned(), defaults: defaults? }))
     }
 
-    pub(super) fn alter_database(&mut self, name: &str, options: &DatabaseOptions) -> Result<Option<Ddl>> {
-        let Some(followed) = self.mapping.database(name) else { return Ok(None) };
-        let mut head = format!("ALTER DATABASE {}", quote(&followed.target));
+    pub(super) fn alter_database(&mut self, name: &str, options: &DatabaseOptions) -> Result<Option<Effect>> {
         let charsets = &options.defaults;
-        if !charsets.is_empty() {
+        if self.mapping.database(name).is_none() || (charsets.is_empty() && !options.has_others) {
+            return Ok(None);
+        }
+        let defaults = (!charsets.is_empty()).then(|| {
             let inherited = if charsets.asks_for_default() { self.server_defaults() } else { self.defaults_of(name) };
             let defaults = self.chosen_defaults(charsets, inherited);
             self.set_database(name, defaults.clone().ok());
-            head = format!("{head} {}", charset_clause(&defaults?));
-        }
-        if !followed.whole || (charsets.is_empty() && !options.has_others) {
-            return Ok(None);
-        }
-        Ok(Some(Ddl { database: Some(followed.target), ..self.reword(&Context::Database { head })? }))
+            defaults
+        });
+        Ok(Some(Effect::DatabaseAltered { name: name.to_owned(), defaults: defaults.transpose()? }))
     }
 
     /// The target's database may hold tables of others, so the pipeline's own are dropped by name.
-    pub(super) fn drop_database(&mut self, name: &str) -> Vec<Ddl> {
-        let mut tables = self.drop_tables(&self.history.names_in(name));
-        if let Some(ddl) = &mut tables {
-            ddl.settings.foreign_key_checks = false;
-        }
+    pub(super) fn drop_database(&mut self, name: &str) -> Vec<Effect> {
+        let tables = self.drop_tables(&self.history.names_in(name), false);
         self.set_database(name, None);
-        let database = self.mapping.database(name).filter(|followed| followed.whole).map(|followed| {
-            let ddl = self.own_statement(format!("DROP DATABASE IF EXISTS {}", quote(&followed.target)));
-            Ddl { database: Some(followed.target), drops_database: true, ..ddl }
-        });
-        tables.into_iter().chain(database).collect()
+        tables
+            .into_iter()
+            .chain(self.mapping.database(name).map(|_| Effect::DatabaseDropped(name.to_owned())))
+            .collect()
     }
 
     fn chosen_defaults(&self, charsets: &Charsets, inherited: Result<DatabaseDefaults>) -> Result<DatabaseDefaults> {
@@ -64,7 +58,7 @@ impl Step<'_> {
         let collation = match charsets.full_collation_name(&charset) {
             Some(name) => Some(name),
             // The session's choice holds for every table made later, whatever their sessions choose.
-            None if charset == "utf8mb4" => self.utf8mb4_default().map(|collation| collation.name),
+            None if charset == "utf8mb4" => self.statement.settings.utf8mb4_collation().map(|collation| collation.name),
             None => None,
         };
         Ok(DatabaseDefaults { charset, collation })

@@ -1,26 +1,25 @@
-//! Advances the history over one statement, and decides what the target is to run.
+//! Advances the history over one statement, and says what it did to the mapped tables and databases.
 //!
 //! The history describes the source, so every method here revises it before anything that can refuse.
 
 mod collation;
 mod columns;
 mod database;
-mod rename;
 mod table;
-mod wording;
 
 use std::sync::Arc;
 
+use super::effect::{Effect, Event};
 use super::lex::unreadable;
 use super::parse::Action;
-use super::{DatabaseDefaults, Followed, History, Mapping, Parsed, Revision};
-use crate::change::{Ddl, Statement, Table, TableName};
+use super::{DatabaseDefaults, History, Mapping, Parsed, Revision};
+use crate::change::{Statement, Table, TableName};
 use crate::error::{Error, Result};
 
 #[derive(Debug)]
 pub struct Outcome {
-    /// Empty if nothing mapped is touched. An error pauses the pipeline.
-    pub forward: Result<Vec<Ddl>>,
+    /// `None` if nothing mapped is touched. An error pauses the pipeline.
+    pub event: Result<Option<Event>>,
     /// What it did to the history.
     pub revisions: Vec<Revision>,
     /// A mapped table now exists whose definition is unknown, and so is not in the history.
@@ -31,8 +30,10 @@ impl History {
     /// Always advances, whether or not the statement can be forwarded.
     pub fn apply(&mut self, parsed: &Parsed, statement: &Statement, mapping: &dyn Mapping) -> Outcome {
         let mut step = Step { history: self, parsed, statement, mapping, revisions: Vec::new(), lost_track: false };
-        let forward = step.run();
-        Outcome { forward, revisions: step.revisions, lost_track: step.lost_track }
+        let event = step.run().map(|effects| {
+            (!effects.is_empty()).then(|| Event { parsed: parsed.clone(), statement: statement.clone(), effects })
+        });
+        Outcome { event, revisions: step.revisions, lost_track: step.lost_track }
     }
 }
 
@@ -46,25 +47,26 @@ struct Step<'a> {
 }
 
 impl Step<'_> {
-    fn run(&mut self) -> Result<Vec<Ddl>> {
+    fn run(&mut self) -> Result<Vec<Effect>> {
         self.check_spelling()?;
         if let Some(code) = self.parsed.failure {
             return self.give_up(code);
         }
-        match &*self.parsed.action {
-            Action::CreateTable(create) => self.create_table(create),
-            Action::AlterTable(alter) => self.alter_table(alter),
-            Action::RenameTables(steps) => self.rename_tables(steps),
-            Action::DropTables(names) => Ok(self.drop_tables(names).into_iter().collect()),
-            Action::Truncate(name) => Ok(self.truncate(name).into_iter().collect()),
+        let effect = match &*self.parsed.action {
+            Action::CreateTable(create) => return self.create_table(create),
+            Action::AlterTable(alter) => self.alter_table(alter)?,
+            Action::RenameTables(steps) => self.rename_tables(steps)?,
+            Action::DropTables(names) => self.drop_tables(names, true),
+            Action::Truncate(name) => self.truncate(name),
             Action::CreateDatabase { name, replace, if_missing, options } => {
-                let mut ddls = if *replace { self.drop_database(name) } else { Vec::new() };
-                ddls.extend(self.create_database(name, *if_missing, options)?);
-                Ok(ddls)
+                let mut effects = if *replace { self.drop_database(name) } else { Vec::new() };
+                effects.extend(self.create_database(name, *if_missing, options)?);
+                return Ok(effects);
             }
-            Action::AlterDatabase(name, options) => Ok(self.alter_database(name, options)?.into_iter().collect()),
-            Action::DropDatabase(name) => Ok(self.drop_database(name)),
-        }
+            Action::AlterDatabase(name, options) => self.alter_database(name, options)?,
+            Action::DropDatabase(name) => return Ok(self.drop_database(name)),
+        };
+        Ok(effect.into_iter().collect())
     }
 
     fn named_tables(&self) -> Vec<TableName> {
@@ -75,7 +77,7 @@ impl Step<'_> {
     }
 
     /// Nothing tells how far a failed statement came.
-    fn give_up(&mut self, code: u16) -> Result<Vec<Ddl>> {
+    fn give_up(&mut self, code: u16) -> Result<Vec<Effect>> {
         let mut names = self.named_tables();
         names.extend(self.parsed.dropped_database().into_iter().flat_map(|name| self.history.names_in(name)));
         names.retain(|name| self.mapping.follow(name).is_some());
@@ -105,10 +107,12 @@ impl Step<'_> {
     }
 
     /// An equal definition keeps its `Arc`, and with it all that was compiled for it.
-    fn set_table(&mut self, table: Table) {
-        if self.history.table(&table.name).is_none_or(|known| **known != table) {
-            self.revise(Revision::Table(table.name.clone(), Some(Arc::new(table))));
+    fn set_table(&mut self, table: Arc<Table>) -> Arc<Table> {
+        if let Some(known) = self.history.table(&table.name).filter(|known| **known == table) {
+            return known.clone();
         }
+        self.revise(Revision::Table(table.name.clone(), Some(table.clone())));
+        table
     }
 
     fn remove_table(&mut self, name: &TableName) {
@@ -118,13 +122,10 @@ impl Step<'_> {
     }
 
     /// Records what the source now has under `name`, if that is mapped.
-    fn settle(&mut self, name: &TableName, table: Result<Table>) -> Result<()> {
-        match (self.mapping.follow(name), table) {
-            (None, table) => table.map(drop),
-            (Some(_), Ok(table)) => {
-                self.set_table(Table { name: name.clone(), ..table });
-                Ok(())
-            }
+    fn settle(&mut self, name: &TableName, table: Result<Table>) -> Result<Arc<Table>> {
+        match (self.mapping.follow(name), table.map(|table| Arc::new(Table { name: name.clone(), ..table }))) {
+            (None, table) => table,
+            (Some(_), Ok(table)) => Ok(self.set_table(table)),
             (Some(_), Err(error)) => {
                 self.remove_table(name);
                 self.lost_track = true;
@@ -139,35 +140,12 @@ impl Step<'_> {
         }
     }
 
-    fn definition(&self, name: &TableName) -> Result<Table> {
-        let table = self.history.table(name).ok_or_else(|| not_replicated(name))?;
-        Ok(Table::clone(table))
+    fn definition(&self, name: &TableName) -> Result<Arc<Table>> {
+        self.history.table(name).cloned().ok_or_else(|| not_replicated(name))
     }
 
     fn check_readable(&self) -> Result<()> {
         self.parsed.obscurity.clone().map_or(Ok(()), Err)
-    }
-
-    /// The target's name for any table. One that is not mapped keeps its own, beside the mapped table
-    /// `neighbour` if the two share a database on the source.
-    fn target_of(&self, name: &TableName, neighbour: &TableName) -> TableName {
-        if let Some(followed) = self.mapping.follow(name) {
-            return followed.target;
-        }
-        let beside = (name.database == neighbour.database).then(|| self.mapping.follow(neighbour)).flatten();
-        let database = (beside.map(|followed| followed.target.database))
-            .or_else(|| self.mapping.database(&name.database).map(|followed| followed.target));
-        TableName::new(database.unwrap_or_else(|| name.database.clone()), &name.table)
-    }
-
-    /// Rows may pass between two names only if the same plugins apply to both.
-    fn check_move(&self, from: &TableName, to: &TableName) -> Result<()> {
-        let differ = |a: Followed, b: Followed| a.entry != b.entry && (a.has_plugins || b.has_plugins);
-        if self.mapping.follow(from).zip(self.mapping.follow(to)).is_some_and(|(a, b)| differ(a, b)) {
-            return Err(Error::data(format!("the rows of {from} move to {to}, which has other plugins"))
-                .help("let one entry cover both names, then run `lontra resume`"));
-        }
-        Ok(())
     }
 }
 

@@ -1,35 +1,38 @@
-//! CREATE, ALTER, TRUNCATE and DROP TABLE.
+//! CREATE, ALTER, RENAME, TRUNCATE and DROP TABLE.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::collation::{Alphabet, Collations};
 use super::columns::{Reshaped, reshape};
-use super::wording::{Context, quote_table};
 use super::{Step, not_replicated};
-use crate::change::{Ddl, Table, TableName};
-use crate::error::{Error, Result, printable};
+use crate::change::{Table, TableName};
+use crate::error::{Error, Result};
 use crate::schema::DatabaseDefaults;
+use crate::schema::effect::{Alteration, Creation, Effect, Move};
 use crate::schema::lex::is_servers_own;
 use crate::schema::parse::{AlterTable, Charsets, CreateTable, Partner, canonical};
 
 impl Step<'_> {
-    pub(super) fn create_table(&mut self, create: &CreateTable) -> Result<Vec<Ddl>> {
-        let name = &create.name;
-        let Some(followed) = self.mapping.follow(name) else { return Ok(Vec::new()) };
-        if create.if_missing && self.history.table(name).is_some() {
+    pub(super) fn create_table(&mut self, create: &CreateTable) -> Result<Vec<Effect>> {
+        let (name, old) = (&create.name, self.history.table(&create.name).cloned());
+        if self.mapping.follow(name).is_none() || (create.if_missing && old.is_some()) {
             return Ok(Vec::new());
         }
+        let model = create.like.as_ref().and_then(|model| self.history.table(model)).cloned();
         let table = self.new_table(create);
-        let ddl = self.settle(name, table).and_then(|()| {
-            let defaults = self.history.database(&name.database).cloned();
-            self.reword(&Context::of_table(name, name, defaults, &create.layout.defaults))
-        });
-        let ddl = Ddl { tables: vec![followed.target.clone()], ..ddl.map_err(|error| error.about(name))? };
-        Ok(create.replace.then(|| self.drop_on_target(vec![followed.target])).into_iter().chain([ddl]).collect())
+        let table = self.settle(name, table).map_err(|error| error.about(name))?;
+        let dropped =
+            old.filter(|_| create.replace).map(|old| Effect::Dropped { tables: vec![old], checks_keys: true });
+        let defaults = self.history.database(&name.database).cloned();
+        let clears = create.replace && dropped.is_none();
+        Ok(dropped.into_iter().chain([Effect::Created(Creation { table, model, defaults, clears })]).collect())
     }
 
     fn new_table(&self, create: &CreateTable) -> Result<Table> {
         self.check_readable()?;
         if let Some(model) = &create.like {
-            return self.definition(model);
+            return self.definition(model).map(Arc::unwrap_or_clone);
         }
         let (charsets, inherited) = (&create.layout.defaults, self.defaults_of(&create.name.database));
         let default = match self.choose(charsets, inherited.clone())? {
@@ -46,51 +49,31 @@ impl Step<'_> {
         Ok(table)
     }
 
-    pub(super) fn alter_table(&mut self, alter: &AlterTable) -> Result<Vec<Ddl>> {
+    pub(super) fn alter_table(&mut self, alter: &AlterTable) -> Result<Option<Effect>> {
         let is_absent = alter.if_exists && self.history.table(&alter.name).is_none();
-        let touched: Vec<_> = self.parsed.tables();
-        let mut mapped = touched.iter().filter(|name| self.mapping.follow(name).is_some());
-        match mapped.next() {
-            Some(first) if !(is_absent && *first == alter.name) => {
-                let mut ddl = self.alter_mapped(alter).map_err(|error| error.about(first))?;
-                ddl.tables = touched.iter().map(|name| self.target_of(name, &alter.name)).collect();
-                ddl.tables.dedup();
-                Ok(vec![ddl])
+        match self.parsed.tables().into_iter().find(|name| self.mapping.follow(name).is_some()) {
+            Some(first) if !(is_absent && first == alter.name) => {
+                self.alter_mapped(alter).map(|done| Some(Effect::Altered(done))).map_err(|error| error.about(first))
             }
-            _ => Ok(Vec::new()),
+            _ => Ok(None),
         }
     }
 
-    fn alter_mapped(&mut self, alter: &AlterTable) -> Result<Ddl> {
+    fn alter_mapped(&mut self, alter: &AlterTable) -> Result<Alteration> {
         let (name, new_name) = (&alter.name, alter.new_name.as_ref().unwrap_or(&alter.name));
-        let reshaped = self.altered_table(alter);
+        let (before, reshaped) = (self.definition(name), self.altered_table(alter));
         let table = || reshaped.as_ref().map(|reshaped| reshaped.table.clone()).map_err(Error::clone);
         if new_name != name {
             self.remove_table(name);
         }
-        let settled = self.settle(new_name, table());
-        if let Some((partner, role)) = &alter.partner {
-            self.move_partition(name, partner, *role, table())?;
-        }
-        settled?;
-        self.check_move(name, new_name)?;
-        let Reshaped { renamed, reuses_names, .. } = reshaped?;
-        if let Some(column) = renamed
-            && self.mapping.follow(name).is_some_and(|followed| followed.has_plugins)
-        {
-            return Err(Error::data(format!(
-                "its column `{}` is renamed, and its plugins know columns by name",
-                printable(&column)
-            ))
-            .help("rename the column on the target and in the plugins' config, then run `lontra skip`"));
-        }
-        let layout = &alter.layout;
-        let (defaults, charsets) = match &layout.convert_to {
-            Some(charsets) if charsets.asks_for_default() => (self.conversion_defaults(name).ok(), charsets),
-            _ => (self.history.database(&name.database).cloned(), &layout.defaults),
+        let after = self.settle(new_name, table());
+        let partner = alter.partner.as_ref().map(|(partner, role)| self.move_partition(partner, *role, table()));
+        let defaults = match &alter.layout.convert_to {
+            Some(charsets) if charsets.asks_for_default() => self.conversion_defaults(name).ok(),
+            _ => self.history.database(&name.database).cloned(),
         };
-        let ddl = self.reword(&Context::of_table(name, new_name, defaults, charsets))?;
-        Ok(Ddl { moves_rows_only: reuses_names || matches!(alter.partner, Some((_, Partner::Exchanged))), ..ddl })
+        let (partner, after) = (partner.transpose()?, after?);
+        Ok(Alteration { before: before?, after, origins: reshaped?.origins, partner, defaults })
     }
 
     fn altered_table(&self, alter: &AlterTable) -> Result<Reshaped> {
@@ -120,7 +103,7 @@ impl Step<'_> {
     }
 
     fn collations(&self) -> Collations {
-        let utf8mb4 = self.utf8mb4_default().map(|collation| collation.name);
+        let utf8mb4 = self.statement.settings.utf8mb4_collation().map(|collation| collation.name);
         Collations { server: self.statement.settings.server_kind, utf8mb4 }
     }
 
@@ -154,47 +137,60 @@ impl Step<'_> {
         }
     }
 
-    fn move_partition(
-        &mut self,
-        name: &TableName,
-        partner: &TableName,
-        role: Partner,
-        table: Result<Table>,
-    ) -> Result<()> {
-        let is_replicated = match role {
-            Partner::MadeFromPartition => self.mapping.follow(partner).is_some(),
-            _ => self.history.table(partner).is_some(),
-        };
+    fn move_partition(&mut self, partner: &TableName, role: Partner, table: Result<Table>) -> Result<Arc<Table>> {
+        let known = self.definition(partner);
         match role {
             Partner::Exchanged => {}
-            Partner::MadeFromPartition => self.settle(partner, table)?,
+            Partner::MadeFromPartition if self.mapping.follow(partner).is_some() => return self.settle(partner, table),
+            Partner::MadeFromPartition => {}
             Partner::MadeIntoPartition => self.remove_table(partner),
         }
-        if is_replicated { self.check_move(name, partner) } else { Err(not_replicated(partner)) }
+        known
     }
 
-    pub(super) fn truncate(&self, name: &TableName) -> Option<Ddl> {
-        let truncate = |target: TableName| {
-            let ddl = self.own_statement(format!("TRUNCATE TABLE {}", quote_table(&target)));
-            Ddl { tables: vec![target], ..ddl }
+    /// Only where each table starts and ends counts. The names in between never reach the target.
+    pub(super) fn rename_tables(&mut self, steps: &[(TableName, TableName)]) -> Result<Option<Effect>> {
+        let mut names = net_effect(steps);
+        // A mapped name that the history lacks is a view's. Of an unmapped name nothing is known.
+        names.retain(|from, to| {
+            self.history.table(from).is_some()
+                || (self.mapping.follow(from).is_none() && self.mapping.follow(to).is_some())
+        });
+        let tables: Vec<_> = names.keys().map(|from| self.definition(from)).collect();
+        for from in names.keys() {
+            self.remove_table(from);
+        }
+        let settle = |(to, before): (&TableName, Result<Arc<Table>>)| {
+            let after = self.settle(to, before.clone().map(Arc::unwrap_or_clone)).map_err(|error| error.about(to))?;
+            Ok(Move { before: before?, after })
         };
-        self.mapping.follow(name).map(|followed| truncate(followed.target))
+        let settled: Vec<Result<Move>> = names.values().zip(tables).map(settle).collect();
+        let moves = settled.into_iter().collect::<Result<Vec<_>>>()?;
+        Ok((!moves.is_empty()).then_some(Effect::Renamed(moves)))
     }
 
-    pub(super) fn drop_tables(&mut self, names: &[TableName]) -> Option<Ddl> {
-        // IF EXISTS logs names that the source never had, and a table of that name is the target's own.
-        let known = names.iter().filter(|name| self.history.table(name).is_some());
-        let mut targets: Vec<_> = known.filter_map(|name| Some(self.mapping.follow(name)?.target)).collect();
+    pub(super) fn truncate(&self, name: &TableName) -> Option<Effect> {
+        let unknown = |_| Arc::new(Table { name: name.clone(), ..Table::default() });
+        self.mapping.follow(name).map(|_| Effect::Truncated(self.definition(name).unwrap_or_else(unknown)))
+    }
+
+    pub(super) fn drop_tables(&mut self, names: &[TableName], checks_keys: bool) -> Option<Effect> {
+        let mut tables = Vec::new();
         for name in names {
+            // IF EXISTS logs names that the source never had, and a table of that name is the target's own.
+            tables.extend(self.history.table(name).cloned());
             self.remove_table(name);
         }
-        targets.sort();
-        targets.dedup();
-        (!targets.is_empty()).then(|| self.drop_on_target(targets))
+        (!tables.is_empty()).then_some(Effect::Dropped { tables, checks_keys })
     }
+}
 
-    fn drop_on_target(&self, tables: Vec<TableName>) -> Ddl {
-        let list: Vec<_> = tables.iter().map(quote_table).collect();
-        Ddl { tables, ..self.own_statement(format!("DROP TABLE IF EXISTS {}", list.join(", "))) }
+/// From each table's name before to its name after.
+fn net_effect(steps: &[(TableName, TableName)]) -> BTreeMap<TableName, TableName> {
+    let mut origins = BTreeMap::new();
+    for (from, to) in steps {
+        let origin = origins.remove(from).unwrap_or(from);
+        origins.insert(to, origin);
     }
+    origins.into_iter().filter(|(to, from)| to != from).map(|(to, from)| (from.clone(), to.clone())).collect()
 }

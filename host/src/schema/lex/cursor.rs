@@ -31,6 +31,39 @@ impl<'a> Cursor<'a> {
         cursor
     }
 
+    /// Reads a part of a statement again.
+    pub fn within(sql: &'a [u8], dialect: Dialect, span: &Span) -> Self {
+        let lexer = Lexer::at(sql, dialect, span.start);
+        let mut cursor = Self { lexer, next: None, limit: span.end, taken_to: span.start };
+        cursor.bump();
+        cursor
+    }
+
+    /// All that is left.
+    pub fn rest(mut self) -> Span {
+        let start = self.here();
+        while !self.is_done() {
+            self.bump();
+        }
+        start..self.taken_to.max(start)
+    }
+
+    /// Takes everything before any of the `phrases`, outside parentheses.
+    pub fn until(&mut self, phrases: &[&str]) -> Self {
+        let start = *self;
+        while !self.is_done() && !self.sees(phrases) {
+            self.skip();
+        }
+        Self { limit: self.here(), ..start }
+    }
+
+    /// Takes one token, and gives it as it is written.
+    pub fn token(&mut self) -> Option<&'a [u8]> {
+        let token = self.peek().filter(|_| !self.is_done())?;
+        self.bump();
+        Some(&self.lexer.sql[token.start..token.end])
+    }
+
     pub fn dialect(&self) -> Dialect {
         self.lexer.dialect
     }

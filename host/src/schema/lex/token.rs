@@ -53,6 +53,11 @@ impl<'a> Lexer<'a> {
         Self { sql, dialect, at: 0, in_version_comment: false }
     }
 
+    /// Starts at a token that was read before, which may lie inside a version comment.
+    pub fn at(sql: &'a [u8], dialect: Dialect, at: usize) -> Self {
+        Self { sql, dialect, at, in_version_comment: true }
+    }
+
     fn from(&self, at: usize) -> &'a [u8] {
         self.sql.get(at..).unwrap_or_default()
     }

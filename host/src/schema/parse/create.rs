@@ -1,8 +1,9 @@
 //! CREATE TABLE, and the table options that ALTER TABLE shares.
 
+use super::clause::PARTITIONING;
 use super::element::system_versioning;
 use super::reader::{Reader, unsupported};
-use super::{Charsets, Choice, CreateTable, Layout, Patch};
+use super::{Charsets, Choice, CreateTable, Layout, Patch, Subject};
 use crate::error::{Error, Result};
 use crate::schema::lex::Cursor;
 
@@ -34,6 +35,10 @@ impl Reader<'_> {
             self.elements(list, &mut create.layout, false);
             let end = cursor.since(0).end;
             self.patch(end - 1..end, Patch::OptionsStart);
+            let mut tail = *cursor;
+            tail.until(PARTITIONING);
+            self.record(tail.since(end - 1), Subject::Options);
+            self.record(tail.rest(), Subject::Partitioning);
         }
         self.table_options(cursor, &mut create.layout)?;
         if list.is_none() { Err(cursor.expected("a list of columns")) } else { Ok(()) }

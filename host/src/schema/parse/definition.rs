@@ -1,7 +1,7 @@
 //! What is kept of a DDL statement.
 
-use super::Charsets;
 use super::types::TypeSpec;
+use super::{Charsets, Clause, Traits};
 use crate::change::TableName;
 use crate::error::Error;
 use crate::schema::lex::{Span, unreadable};
@@ -14,6 +14,8 @@ pub struct Parsed {
     pub(in crate::schema) action: Box<Action>,
     /// The parts of the text that the target needs in other words.
     pub(in crate::schema) patches: Vec<(Span, Patch)>,
+    /// The parts of a CREATE TABLE or an ALTER TABLE, in order.
+    pub(in crate::schema) clauses: Vec<Clause>,
     /// Why the definition that it leaves cannot be known. This matters only if it touches something mapped.
     pub(in crate::schema) obscurity: Option<Error>,
     /// Why the target would not reach the source's result by running it.
@@ -142,6 +144,8 @@ pub struct CreateTable {
 pub struct AlterTable {
     pub name: TableName,
     pub if_exists: bool,
+    /// ALTER IGNORE deletes the rows that a new key refuses.
+    pub ignores: bool,
     pub new_name: Option<TableName>,
     pub partner: Option<(TableName, Partner)>,
     pub layout: Layout,
@@ -178,13 +182,28 @@ pub enum ColumnEdit {
     Drop { old: String, optional: bool },
 }
 
+impl ColumnEdit {
+    pub fn old_name(&self) -> Option<&str> {
+        match self {
+            Self::Add { .. } => None,
+            Self::Change { old, .. } | Self::Rename { old, .. } | Self::Drop { old, .. } => Some(old),
+        }
+    }
+
+    pub fn spec(&self) -> Option<&ColumnSpec> {
+        match self {
+            Self::Add { column, .. } | Self::Change { column, .. } => Some(column),
+            Self::Rename { .. } | Self::Drop { .. } => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct ColumnSpec {
     pub name: String,
     pub kind: TypeSpec,
     pub generated: bool,
-    /// Its default is one that two servers would compute differently.
-    pub has_volatile_default: bool,
+    pub traits: Traits,
     pub place: Option<Place>,
 }
 

@@ -1,8 +1,9 @@
 //! Columns, keys and constraints, which CREATE TABLE and ALTER TABLE write alike.
 
+use super::key::reference_options;
 use super::reader::{Reader, qualified_name, unsupported};
 use super::types::TypeSpec;
-use super::{Choice, ColumnEdit, ColumnSpec, Layout, Patch, Place};
+use super::{Choice, ColumnEdit, ColumnSpec, Layout, Patch, Place, Subject, Traits};
 use crate::error::{Error, Result};
 use crate::schema::MAX_COLUMNS;
 use crate::schema::lex::{Cursor, Shape, unreadable};
@@ -28,6 +29,21 @@ const VOLATILE_FUNCTIONS: &[&str] = &[
     "VERSION",
 ];
 
+const CLOCKS: &[&str] = &[
+    "NOW",
+    "CURRENT_TIMESTAMP",
+    "CURRENT_DATE",
+    "CURRENT_TIME",
+    "CURDATE",
+    "CURTIME",
+    "LOCALTIME",
+    "LOCALTIMESTAMP",
+    "UNIX_TIMESTAMP",
+    "UTC_DATE",
+    "UTC_TIME",
+    "UTC_TIMESTAMP",
+];
+
 impl Layout {
     pub fn push(&mut self, edit: ColumnEdit) -> Result<()> {
         // One statement can drop every column and add as many.
@@ -51,9 +67,11 @@ impl Reader<'_> {
         let mut ahead = *cursor;
         let is_vector_key = ahead.eat("VECTOR") && (ahead.sees(&["INDEX", "KEY"]) || ahead.sees_symbol(b'('));
         if is_vector_key || cursor.sees(KEY_STARTS) || cursor.sees(&["PERIOD IF NOT EXISTS"]) {
+            self.record(cursor.rest(), Subject::Key);
             return self.key(cursor, layout);
         }
-        let column = self.column(cursor, layout)?;
+        let (span, column) = (cursor.rest(), self.column(cursor, layout)?);
+        self.record(span, Subject::Column(layout.edits.len()));
         layout.push(ColumnEdit::Add { column, optional })
     }
 
@@ -91,7 +109,8 @@ impl Reader<'_> {
             let name_start = cursor.here();
             let (database, table) = qualified_name(cursor)?;
             let name = cursor.since(name_start);
-            skip_reference_options(cursor);
+            cursor.group();
+            reference_options(cursor);
             // Before 9.0 MySQL ignores this on a column, so a newer target must not make a key of it.
             if in_column && !server.mariadb && server.version < 90000 {
                 self.patch(cursor.since(start), Patch::Remove);
@@ -128,52 +147,87 @@ impl Reader<'_> {
 
     pub fn column(&mut self, cursor: &mut Cursor<'_>, layout: &mut Layout) -> Result<ColumnSpec> {
         let name = self.column_name(cursor)?;
+        let (start, is_serial) = (cursor.here(), cursor.sees(&["SERIAL"]));
         let kind = TypeSpec::read(cursor)?;
-        let mut column = ColumnSpec { name, kind, generated: false, has_volatile_default: false, place: None };
-        while !cursor.is_done() && !cursor.sees(&["PARTITION"]) {
-            if cursor.sees(&["AS ROW", "WITH SYSTEM VERSIONING"]) {
-                return Err(system_versioning());
-            } else if cursor.eat("AS") {
-                column.generated = true;
-            } else if cursor.eat("COLLATE") {
-                column.kind.charsets.collation = Some(Choice::read(cursor)?);
-            } else if cursor.eat("DEFAULT") {
-                column.has_volatile_default = self.default_value(cursor);
-            } else if cursor.eat_any(&["PRIMARY KEY", "KEY"]) {
-                layout.primary_key.get_or_insert_with(|| vec![column.name.clone()]);
-            } else if cursor.eat("FIRST") {
+        let (kind_span, attributes) = (cursor.since(start), cursor.here()..cursor.here());
+        let traits = Traits { kind: kind_span, attributes, fills_itself: is_serial, ..Traits::default() };
+        let mut column = ColumnSpec { name, kind, generated: false, traits, place: None };
+        while !cursor.is_done() {
+            if cursor.eat("FIRST") {
                 column.place = Some(Place::First);
             } else if cursor.eat("AFTER") {
                 column.place = Some(Place::After(cursor.name()?));
-            } else if !self.constraint_word(cursor, layout, true)? {
-                cursor.skip();
+            } else {
+                self.attribute(cursor, &mut column, layout)?;
+                column.traits.attributes = cursor.since(column.traits.attributes.start);
             }
         }
         Ok(column)
     }
 
-    /// Takes what follows DEFAULT, and says whether another server would compute another value.
-    pub fn default_value(&mut self, cursor: &mut Cursor<'_>) -> bool {
+    fn attribute(&mut self, cursor: &mut Cursor<'_>, column: &mut ColumnSpec, layout: &mut Layout) -> Result<()> {
+        let (start, traits) = (cursor.here(), &mut column.traits);
+        traits.fills_itself |= cursor.sees(&["AUTO_INCREMENT", "SERIAL", "ON UPDATE"]);
+        traits.unique |= cursor.sees(&["UNIQUE", "SERIAL"]);
+        if cursor.sees(&["AS ROW", "WITH SYSTEM VERSIONING"]) {
+            return Err(system_versioning());
+        } else if cursor.eat("AS") {
+            column.generated = true;
+            traits.expression = cursor.group().map(Cursor::rest);
+        } else if cursor.eat("COLLATE") {
+            column.kind.charsets.collation = Some(Choice::read(cursor)?);
+        } else if cursor.eat("DEFAULT") {
+            self.default_value(cursor, traits);
+        } else if cursor.eat("NOT NULL") {
+            traits.not_null = Some(cursor.since(start));
+        } else if cursor.eat_any(&["PRIMARY KEY", "KEY"]) {
+            traits.primary = true;
+            layout.primary_key.get_or_insert_with(|| vec![column.name.clone()]);
+        } else if cursor.sees(&["CONSTRAINT", "CHECK", "REFERENCES"]) {
+            if cursor.sees(&["CONSTRAINT"]) {
+                self.constraint_word(cursor, layout, true)?;
+            }
+            if cursor.eat("CHECK") {
+                cursor.group();
+                cursor.eat_any(&["ENFORCED", "NOT ENFORCED"]);
+            } else if cursor.sees(&["REFERENCES"]) {
+                self.constraint_word(cursor, layout, true)?;
+            }
+            traits.constraints.push(cursor.since(start));
+        } else if !self.constraint_word(cursor, layout, true)? {
+            cursor.skip();
+        }
+        Ok(())
+    }
+
+    /// Takes what follows DEFAULT.
+    pub fn default_value(&mut self, cursor: &mut Cursor<'_>, traits: &mut Traits) {
+        let start = cursor.here();
+        cursor.eat_symbol(b'-');
         let mut token = *cursor;
         let is_word = cursor.shape() == Some(Shape::Word);
         cursor.skip();
         if is_word {
             cursor.group();
         }
-        let mut is_volatile = false;
+        // The text after an introducer.
+        while cursor.shape() == Some(Shape::Text) {
+            cursor.bump();
+        }
+        traits.default = Some(cursor.since(start));
         while token.here() < cursor.here() {
             let is_call = |names| {
                 let mut ahead = token;
                 ahead.eat_any(names) && ahead.sees_symbol(b'(')
             };
-            is_volatile |= is_call(VOLATILE_FUNCTIONS) || token.sees(&["CURRENT_USER", "CURRENT_ROLE"]);
-            is_volatile |= token.sees_symbol(b'@');
+            traits.fills_itself |= token.sees(CLOCKS);
+            traits.volatile |= is_call(VOLATILE_FUNCTIONS) || token.sees(&["CURRENT_USER", "CURRENT_ROLE"]);
+            traits.volatile |= token.sees_symbol(b'@');
             if is_call(&["NEXTVAL", "LASTVAL"]) || token.sees(&["NEXT VALUE FOR", "PREVIOUS VALUE FOR"]) {
                 self.note_hazard(unsupported("a default that draws on a sequence"));
             }
             token.bump();
         }
-        is_volatile
     }
 }
 
@@ -184,19 +238,4 @@ pub fn system_versioning() -> Error {
 /// How many parts of a key are expressions. MySQL keeps each in a hidden column.
 pub fn expressions(mut parts: Cursor<'_>) -> usize {
     std::iter::from_fn(|| parts.item()).filter(|part| part.sees_symbol(b'(')).count()
-}
-
-fn skip_reference_options(cursor: &mut Cursor<'_>) {
-    cursor.group();
-    while cursor.eat_any(&["MATCH FULL", "MATCH PARTIAL", "MATCH SIMPLE"]) || eat_reference_action(cursor) {}
-}
-
-fn eat_reference_action(cursor: &mut Cursor<'_>) -> bool {
-    let mut ahead = *cursor;
-    let found = ahead.eat_any(&["ON DELETE", "ON UPDATE"])
-        && ahead.eat_any(&["RESTRICT", "CASCADE", "SET NULL", "SET DEFAULT", "NO ACTION"]);
-    if found {
-        *cursor = ahead;
-    }
-    found
 }

@@ -3,7 +3,7 @@
 //! A fault in the names is an error, since nobody can then tell what the statement touches. A fault
 //! anywhere else is only noted, and reading goes on with the next clause.
 
-use super::{Action, Parsed, Patch};
+use super::{Action, AlterTable, Clause, Parsed, Patch, Subject};
 use crate::change::TableName;
 use crate::error::{Error, Result};
 use crate::schema::lex::{Cursor, Span};
@@ -12,6 +12,7 @@ pub struct Reader<'a> {
     /// The session's default database.
     pub database: &'a str,
     patches: Vec<(Span, Patch)>,
+    clauses: Vec<Clause>,
     obscurity: Option<Error>,
     hazard: Option<Error>,
 }
@@ -19,12 +20,12 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// `None` if it is no DDL that we know. The target is not to see `prefix`.
     pub fn read(cursor: Cursor<'_>, prefix: Span, database: &'a str) -> Result<Option<Parsed>> {
-        let mut reader = Self { database, patches: Vec::new(), obscurity: None, hazard: None };
+        let mut reader = Self { database, patches: Vec::new(), clauses: Vec::new(), obscurity: None, hazard: None };
         reader.patch(prefix, Patch::Remove);
         let Some(action) = reader.action(cursor)? else { return Ok(None) };
         reader.note(cursor.check_whole());
-        let Self { patches, obscurity, hazard, .. } = reader;
-        Ok(Some(Parsed { action: Box::new(action), patches, obscurity, hazard, failure: None }))
+        let Self { patches, clauses, obscurity, hazard, .. } = reader;
+        Ok(Some(Parsed { action: Box::new(action), patches, clauses, obscurity, hazard, failure: None }))
     }
 
     fn action(&mut self, mut cursor: Cursor<'_>) -> Result<Option<Action>> {
@@ -43,9 +44,11 @@ impl<'a> Reader<'a> {
                 return Ok(self.create_index(cursor)?.map(Action::AlterTable));
             }
         } else if cursor.eat("ALTER") {
-            while cursor.eat_any(&["ONLINE", "IGNORE"]) {}
+            cursor.eat("ONLINE");
+            let ignores = cursor.eat("IGNORE");
+            cursor.eat("ONLINE");
             if cursor.eat("TABLE") {
-                Action::AlterTable(self.alter_table(cursor)?)
+                Action::AlterTable(AlterTable { ignores, ..self.alter_table(cursor)? })
             } else if cursor.eat("SEQUENCE") {
                 Action::CreateTable(self.sequence(cursor)?)
             } else if cursor.eat_any(DATABASE) {
@@ -58,7 +61,7 @@ impl<'a> Reader<'a> {
             let names = std::iter::from_fn(|| cursor.item()).map(|mut item| self.table(&mut item));
             Action::DropTables(names.collect::<Result<_>>()?)
         } else if cursor.eat("DROP INDEX") {
-            Action::AlterTable(self.drop_index(cursor)?)
+            Action::AlterTable(self.drop_index(cursor, start)?)
         } else if cursor.eat_any(&["DROP DATABASE", "DROP SCHEMA"]) {
             cursor.eat("IF EXISTS");
             Action::DropDatabase(cursor.object_name()?)
@@ -89,6 +92,12 @@ impl<'a> Reader<'a> {
     pub fn patch(&mut self, span: Span, patch: Patch) {
         if !span.is_empty() {
             self.patches.push((span, patch));
+        }
+    }
+
+    pub fn record(&mut self, span: Span, subject: Subject) {
+        if !span.is_empty() {
+            self.clauses.push(Clause { span, subject });
         }
     }
 

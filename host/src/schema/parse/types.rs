@@ -12,6 +12,10 @@ pub struct TypeSpec {
     pub charsets: Charsets,
     /// It has the attribute BINARY, which stands for its character set's `_bin` collation.
     pub compares_bytes: bool,
+    /// The most characters or bytes of a CHAR, VARCHAR, BINARY or VARBINARY. For TEXT and BLOB it is the most bytes.
+    pub capacity: u64,
+    /// It is a TEXT or a BLOB.
+    pub is_large: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -42,9 +46,17 @@ pub fn column_type(column_type: &str, charset: Option<&str>, server: ServerKind)
 impl TypeSpec {
     /// Takes the type's name and arguments, and the words that must follow them directly.
     pub fn read(cursor: &mut Cursor<'_>) -> Result<Self> {
+        let name = cursor.word().unwrap_or_default().to_ascii_lowercase();
         let mut spec = Self::read_name(cursor)?;
-        // A length, which the table map gives.
-        cursor.group();
+        let length = cursor.group().and_then(|mut inside| inside.number().ok());
+        spec.is_large = name.ends_with(b"text") || name.ends_with(b"lob") || matches!(&name[..], b"long" | b"json");
+        spec.capacity = match &name[..] {
+            _ if !spec.is_large => length.unwrap_or(1),
+            b"tinytext" | b"tinyblob" => 0xFF,
+            b"text" | b"blob" => length.unwrap_or(0xFFFF),
+            b"mediumtext" | b"mediumblob" | b"long" => 0xFF_FFFF,
+            _ => 0xFFFF_FFFF,
+        };
         loop {
             if cursor.eat_any(&["UNSIGNED", "ZEROFILL"]) {
                 if let Family::Settled(ColumnType::Int { unsigned, .. }) = &mut spec.family {
@@ -80,9 +92,10 @@ impl TypeSpec {
             (date_is_datetime, timestamp_is_datetime) = (name == "oracle_schema", name == "maxdb_schema");
             name = cursor.name()?.to_ascii_lowercase();
         }
-        let of = |family| Ok(Self { family, charsets: Charsets::default(), compares_bytes: false });
-        let text_in =
-            |charset| Ok(Self { family: Family::Text, charsets: Charsets::named(charset), compares_bytes: false });
+        let of = |family| {
+            Ok(Self { family, charsets: Charsets::default(), compares_bytes: false, capacity: 0, is_large: false })
+        };
+        let text_in = |charset| of(Family::Text).map(|spec| Self { charsets: Charsets::named(charset), ..spec });
         let int = |bytes| Int { bytes, unsigned: false };
         of(Family::Settled(match name.as_str() {
             "tinyint" | "int1" | "bool" | "boolean" => int(1),

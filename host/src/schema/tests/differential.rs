@@ -13,22 +13,35 @@ use super::generator::Generator;
 use super::*;
 use crate::change::Charset;
 use crate::change::Column;
-use crate::schema::{canonical, column_type};
+use crate::mysql::quote_table;
+use crate::schema::{Parsed, Projector, canonical, column_type};
 
 const SOURCES: [&str; 2] = ["schema_test_a", "schema_test_b"];
 const STATEMENTS_PER_SEED: usize = 400;
 
 /// Renames every table and both databases. `hold` is not mapped.
-struct Beside;
+struct Beside {
+    /// Every table goes through [`Veil`].
+    veils: bool,
+}
 
 impl Mapping for Beside {
-    fn follow(&self, name: &TableName) -> Option<Followed> {
-        let target = TableName::new(self.database(&name.database)?.target, format!("{}_copy", name.table));
-        (name.table != "hold").then_some(Followed { target, entry: 0, has_plugins: false })
+    fn fan_out(&self, name: &TableName) -> Vec<Followed> {
+        let database = self.database(&name.database).filter(|_| name.table != "hold");
+        let target = database.map(|to| TableName::new(to.target, format!("{}_copy", name.table)));
+        target
+            .map(|target| Followed { target, treatment: self.veils.then_some(0), listed: true, ..Followed::default() })
+            .into_iter()
+            .collect()
     }
 
-    fn database(&self, database: &str) -> Option<FollowedDatabase> {
-        SOURCES.contains(&database).then(|| FollowedDatabase { target: format!("{database}_copy"), whole: true })
+    fn fan_out_database(&self, database: &str) -> Vec<FollowedDatabase> {
+        let to = FollowedDatabase { target: format!("{database}_copy"), whole: true, merged: false };
+        SOURCES.contains(&database).then_some(to).into_iter().collect()
+    }
+
+    fn has_plugins(&self) -> bool {
+        self.veils
     }
 }
 
@@ -37,7 +50,8 @@ async fn the_history_and_the_forwarded_statements_agree_with_a_real_server() {
     let url = std::env::var("LONTRA_TEST_MYSQL_URL").expect("LONTRA_TEST_MYSQL_URL must name a server");
     let seeds = if std::env::var_os("LONTRA_LONG").is_some() { 40 } else { 1 };
     let mut run = Run::connect(&url).await;
-    for seed in 0..seeds {
+    for (seed, veils) in (0..seeds).flat_map(|seed| [(seed, false), (seed, true)]) {
+        run.mapping = Beside { veils };
         run.clear().await;
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut accepted = 0;
@@ -56,6 +70,7 @@ struct Run {
     server: ServerKind,
     server_collation: String,
     history: History,
+    mapping: Beside,
 }
 
 /// A table as `information_schema` has it.
@@ -95,7 +110,15 @@ impl Run {
         catalog.query_drop("SET NAMES utf8mb4, character_set_results=binary").await.unwrap();
         let server = ServerKind { mariadb: name.contains("MariaDB"), version, lower_case_names: false };
         let server_collation = server_collation.replace("utf8_", "utf8mb3_");
-        Self { source, target, catalog, server, server_collation, history: History::default() }
+        Self {
+            source,
+            target,
+            catalog,
+            server,
+            server_collation,
+            history: History::default(),
+            mapping: Beside { veils: false },
+        }
     }
 
     async fn clear(&mut self) {
@@ -183,15 +206,47 @@ impl Run {
 
     async fn follow(&mut self, statement: Statement) {
         let Kind::Definition(parsed) = classify(&statement).unwrap() else { return };
-        let outcome = self.history.apply(&parsed, &statement, &Beside);
-        for ddl in outcome.forward.unwrap() {
+        let mut forwarder = Forwarder::new(self.history.clone());
+        let outcome = self.history.apply(&parsed, &statement, &self.mapping);
+        let mut definitions = Definitions::new();
+        for name in Forwarder::consults(&outcome, &self.mapping, &mut Veil(&self.mapping)) {
+            let printed = self.catalog.query_first(format!("SHOW CREATE TABLE {}", quote_table(&name))).await;
+            let printed = text_at(&printed.unwrap().unwrap(), 1).unwrap();
+            definitions.insert(name.clone(), catalog_statement(printed, &name.database, self.server));
+        }
+        let steps = match forwarder.forward(outcome, &self.mapping, &mut Veil(&self.mapping), Some(&definitions)).steps
+        {
+            Err(pause)
+                if self.mapping.veils && ["withheld", "a plugin"].iter().any(|cause| pause.cause.contains(cause)) =>
+            {
+                return self.give_up(&parsed).await;
+            }
+            steps => steps.unwrap(),
+        };
+        for ddl in steps.into_iter().filter(|ddl| !ddl.sql.is_empty()) {
             println!("  -- {}", ddl.sql.escape_ascii());
             self.target.query_drop(self.session_sql(&ddl.settings)).await.unwrap();
-            self.target.query_drop(ddl.sql).await.unwrap();
+            match self.target.query_drop(ddl.sql).await {
+                // The view has left no column, or none that is visible.
+                Err(mysql_async::Error::Server(error)) if self.mapping.veils && matches!(error.code, 1090 | 4028) => {
+                    return self.give_up(&parsed).await;
+                }
+                outcome => outcome.unwrap(),
+            }
             if let Some(database) = ddl.database.filter(|_| !ddl.drops_database) {
                 // No table may owe its character set to the target's database.
                 self.target.query_drop(format!("ALTER DATABASE {database} CHARACTER SET koi8r")).await.unwrap();
             }
+        }
+    }
+
+    /// Drops the tables of a statement that would pause the pipeline.
+    async fn give_up(&mut self, parsed: &Parsed) {
+        for name in parsed.tables() {
+            let copy = self.mapping.follow(&name).unwrap().target;
+            let sql = format!("SET NAMES utf8mb4; DROP TABLE IF EXISTS {}, {}", quote_table(&name), quote_table(&copy));
+            self.target.query_drop(sql).await.unwrap();
+            self.history.revise(Revision::Table(name, None));
         }
     }
 
@@ -208,7 +263,17 @@ impl Run {
             let key = table.primary_key.as_ref().unwrap().iter().map(|&part| table.columns[part].name.to_lowercase());
             assert_eq!(key.collect::<Vec<_>>(), source.primary_key, "of {}", table.name);
             assert!(table.hidden_columns >= source.hidden_columns, "{table:?}");
-            assert_eq!(listed.remove(&Beside.follow(&table.name).unwrap().target), Some(source), "{}", table.name);
+            let copy = listed.remove(&self.mapping.follow(&table.name).unwrap().target).unwrap();
+            if !self.mapping.veils {
+                assert_eq!(copy, source, "{}", table.name);
+                continue;
+            }
+            let view = Veil(&self.mapping).project(table, 0).unwrap();
+            let names = |columns: &[Column]| columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>();
+            assert_eq!(names(&copy.columns), names(&view.table.columns), "of {}", table.name);
+            for index in (0..copy.columns.len()).filter(|&index| !view.computed[index]) {
+                assert_eq!(copy.columns[index], view.table.columns[index], "in {}", table.name);
+            }
         }
         assert!(listed.is_empty(), "{listed:?}");
     }

@@ -6,7 +6,7 @@ use crate::change::{ServerKind, TableName};
 use crate::schema::History;
 
 const TABLES: &str = "t0|t1|T1|2t|té";
-const COLUMNS: &str = "a|b|c|d|e|f|g|h|i|j|k|l|m|n|é|1st|first|after|charset|modify|period|vector|system_";
+const COLUMNS: &str = "a|b|c|d|e|f|g|h|i|j|k|l|m|n|r|w|w2|é|1st|first|after|charset|modify|period|vector|system_";
 const CHARSETS: &str = "latin1|utf8|utf8mb4|UTF8MB4|'latin1'|`gbk`|ucs2|utf16|binary";
 const COLLATIONS: &str = "latin1_bin|utf8_bin|utf8mb4_unicode_ci|gbk_bin|`binary`|uca1400_ai_ci";
 const INTEGERS: &str =

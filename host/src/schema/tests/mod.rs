@@ -2,10 +2,18 @@ mod differential;
 mod forwarding;
 mod generator;
 mod reading;
+mod shards;
 mod tracking;
+mod views;
 
-use super::{DatabaseDefaults, Followed, FollowedDatabase, History, Kind, Mapping, Outcome, Revision, classify};
+use super::{
+    DatabaseDefaults, Definitions, Followed, FollowedDatabase, Forwarded, Forwarder, History, Kind, Mapping, Revision,
+    catalog_statement, classify,
+};
+use crate::capture::tests::replay::Veil;
 use crate::change::{Collation, ColumnType, Ddl, ServerKind, Settings, Statement, Table, TableName};
+use crate::error::Result;
+use crate::state::{decode, encode};
 
 const MYSQL_57: ServerKind = ServerKind { mariadb: false, version: 50744, lower_case_names: false };
 const MYSQL_84: ServerKind = ServerKind { mariadb: false, version: 80402, lower_case_names: false };
@@ -19,36 +27,58 @@ fn collation(name: &str) -> Option<Collation> {
     Some(Collation { name: name.to_owned(), charset: name.split('_').next().unwrap().to_owned() })
 }
 
-/// `shop.*` goes to `dw.*`, but for names that start with `skip`, and `shop.users` has plugins.
-/// Of `solo`, only `item` and its migration helpers are mapped, as `mart.goods`. `水.*` keeps its name.
+/// `shop.*` goes to `dw.*`, but for names that start with `skip`. `shop.users` goes through [`Veil`], and so does
+/// `shop.both`, which also goes whole to `dw.both_all`. Each `shop.order_…` merges into `dw.orders`, and others write
+/// `dw.common` too. Of `solo`, only `item` and its migration helpers are mapped, as `mart.goods`. `水.*` keeps its name.
 struct Shop;
 
 impl Mapping for Shop {
-    fn follow(&self, name: &TableName) -> Option<Followed> {
-        let followed = |database, table: &str, entry| {
-            Some(Followed { target: TableName::new(database, table), entry, has_plugins: entry == 1 })
+    fn fan_out(&self, name: &TableName) -> Vec<Followed> {
+        let to = |database, table: &str, entry| Followed {
+            target: TableName::new(database, table),
+            entry,
+            ..Followed::default()
         };
-        match (name.database.as_str(), name.table.as_str()) {
-            ("shop", table) if table.starts_with("skip") => None,
-            ("shop", table @ ("users" | "_users_gho" | "_users_del")) => followed("dw", table, 1),
-            ("shop", table) => followed("dw", table, 0),
-            ("solo", table @ ("item" | "_item_gho" | "_item_ghc" | "_item_del" | "_item_new" | "_item_old")) => {
-                followed("mart", &table.replace("item", "goods"), 2)
+        let veiled = |table, entry| Followed { treatment: Some(1), listed: true, ..to("dw", table, entry) };
+        let shard = Followed { merged: true, ..to("dw", "orders", 4) };
+        vec![match (name.database.as_str(), name.table.as_str()) {
+            ("shop", table) if table.starts_with("skip") => return Vec::new(),
+            ("shop", table @ ("users" | "_users_gho" | "_users_del" | "clients")) => veiled(table, 1),
+            ("shop", "both") => return vec![veiled("both", 5), Followed { listed: true, ..to("dw", "both_all", 6) }],
+            ("shop", table) if table.starts_with("order_") => shard,
+            ("shop", table) if table.starts_with("_order_") => {
+                Followed { stands_in_for: Some(TableName::new("shop", &table[1..table.len() - 4])), ..shard }
             }
-            ("水", table) => followed("水", table, 3),
-            _ => None,
-        }
+            ("shop", "common") => Followed { shared: true, ..to("dw", "common", 7) },
+            ("shop", table) => to("dw", table, 0),
+            ("solo", table @ ("item" | "_item_gho" | "_item_ghc" | "_item_del" | "_item_new" | "_item_old")) => {
+                to("mart", &table.replace("item", "goods"), 2)
+            }
+            ("水", table) => to("水", table, 3),
+            _ => return Vec::new(),
+        }]
     }
 
-    fn database(&self, database: &str) -> Option<FollowedDatabase> {
+    fn fan_out_database(&self, database: &str) -> Vec<FollowedDatabase> {
         let (target, whole) = match database {
             "shop" => ("dw", true),
             "solo" => ("mart", false),
             "水" => ("水", true),
-            _ => return None,
+            _ => return Vec::new(),
         };
-        Some(FollowedDatabase { target: target.to_owned(), whole })
+        vec![FollowedDatabase { target: target.to_owned(), whole, merged: false }]
     }
+
+    fn has_plugins(&self) -> bool {
+        true
+    }
+}
+
+#[derive(Debug)]
+struct Ran {
+    forward: Result<Vec<Ddl>>,
+    revisions: Vec<Revision>,
+    lost_track: bool,
 }
 
 /// A source session and the history that follows it.
@@ -56,6 +86,10 @@ struct Source {
     history: History,
     database: &'static str,
     settings: Settings,
+    target: Definitions,
+    /// Otherwise each statement meets a daemon that has just started.
+    stays_up: bool,
+    forwarder: Option<Forwarder>,
 }
 
 impl Source {
@@ -72,7 +106,8 @@ impl Source {
             server_kind,
             ..Settings::default()
         };
-        let mut source = Self { history, database: "shop", settings };
+        let mut source =
+            Self { history, database: "shop", settings, target: Definitions::new(), stays_up: false, forwarder: None };
         for sql in set_up {
             source.ddls(sql);
         }
@@ -84,15 +119,26 @@ impl Source {
     }
 
     /// Also checks that the revisions alone lead to the same history.
-    fn run(&mut self, sql: impl AsRef<[u8]>) -> Outcome {
+    fn run(&mut self, sql: impl AsRef<[u8]>) -> Ran {
         let statement = self.statement(&sql);
         let kind = classify(&statement);
         let Ok(Kind::Definition(parsed)) = kind else { panic!("{} is {kind:?}", sql.as_ref().escape_ascii()) };
         let mut stored = self.history.clone();
+        let mut forwarder = self.forwarder.take().unwrap_or_else(|| Forwarder::new(stored.clone()));
         let outcome = self.history.apply(&parsed, &statement, &Shop);
-        outcome.revisions.iter().for_each(|revision| stored.revise(revision.clone()));
-        assert_eq!(stored, self.history);
-        outcome
+        let lost_track = outcome.lost_track;
+        let Forwarded { steps, revisions } = forwarder.forward(outcome, &Shop, &mut Veil(&Shop), Some(&self.target));
+        revisions.iter().for_each(|revision| stored.revise(decode(&encode(revision)).unwrap()));
+        assert_eq!(stored, *forwarder.history());
+        assert!(stored.tables().eq(self.history.tables()));
+        (self.history, self.forwarder) = (stored, self.stays_up.then_some(forwarder));
+        Ran { forward: steps, revisions, lost_track }
+    }
+
+    /// Says what the target's table is like from now on.
+    fn target_has(&mut self, table: &str, definition: &str) {
+        let printed = catalog_statement(format!("CREATE TABLE `{table}` {definition}"), "dw", MYSQL_84);
+        self.target.insert(TableName::new("dw", table), printed);
     }
 
     fn ddls(&mut self, sql: impl AsRef<[u8]>) -> Vec<Ddl> {
@@ -104,6 +150,7 @@ impl Source {
     /// What the target runs, with single spaces.
     fn forward(&mut self, sql: &str) -> String {
         let texts: Vec<_> = self.ddls(sql).into_iter().map(|ddl| String::from_utf8(ddl.sql).unwrap()).collect();
+        let texts: Vec<_> = texts.into_iter().filter(|text| !text.is_empty()).collect();
         texts.join("; ").split_whitespace().collect::<Vec<_>>().join(" ")
     }
 

@@ -6,8 +6,8 @@ use crate::change::{Described, ForeignKey, TableName};
 use crate::config::Endpoint;
 use crate::error::{Error, Result};
 use crate::mysql::grants::{Grants, On};
-use crate::mysql::{Session, catalog};
-use crate::schema::DatabaseDefaults;
+use crate::mysql::{Session, catalog, quote_table};
+use crate::schema::{DatabaseDefaults, Definitions, catalog_statement};
 
 const WRITING: [&str; 4] = ["SELECT", "INSERT", "UPDATE", "DELETE"];
 
@@ -63,6 +63,17 @@ impl Inspector {
             catalog::note_zoned(&mut self.session, described).await?;
         }
         Ok(tables)
+    }
+
+    /// What it prints for those of the tables that exist.
+    pub async fn definitions(&mut self, names: BTreeSet<TableName>) -> Result<Definitions> {
+        let mut definitions = Definitions::new();
+        for name in names {
+            let text = catalog::show_create(&mut self.session, &format!("TABLE {}", quote_table(&name))).await?;
+            let printed = text.map(|text| catalog_statement(text, &name.database, self.session.kind));
+            definitions.extend(printed.map(|printed| (name, printed)));
+        }
+        Ok(definitions)
     }
 
     /// Those with an end in one of the databases.

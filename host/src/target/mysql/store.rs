@@ -61,10 +61,12 @@ pub(super) fn blob(value: &impl serde::Serialize) -> String {
 pub(super) async fn store_revisions(session: &mut Session, name: &Name, revisions: &[Revision]) -> Result<()> {
     let statement = |revision: &Revision| {
         let (database, table, exists) = match revision {
-            Revision::Table(name, table) => (&name.database, name.table.as_str(), table.is_some()),
-            Revision::Database(name, defaults) => (name, "", defaults.is_some()),
+            Revision::Table(name, table) => (&name.database, name.table.clone(), table.is_some()),
+            Revision::Database(name, defaults) => (name, String::new(), defaults.is_some()),
+            // No table's name ends in a space.
+            Revision::Debts(name, debts) => (&name.database, format!("{} ", name.table), !debts.is_empty()),
         };
-        let (database, table) = (quote_text(database), quote_text(table));
+        let (database, table) = (quote_text(database), quote_text(&table));
         if exists {
             format!(
                 "REPLACE INTO lontra.definitions VALUES ({}, {database}, {table}, {})",
