@@ -15,6 +15,7 @@ mod differential;
 mod docs;
 mod drift;
 mod failpoints;
+mod files;
 mod languages;
 mod long;
 mod mapping;

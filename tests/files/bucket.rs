@@ -40,7 +40,8 @@ fn large() -> Vec<u8> {
 fn files_go_from_a_folder_through_two_buckets_to_a_folder() -> Result<()> {
     let legs = [keys("'from'", &root("one")), keys(&root("one"), &root("two")), keys(&root("two"), "'to'")];
     let sites = legs.iter().map(|keys| Site::started(keys)).collect::<Result<Vec<_>>>()?;
-    let on_all = |sql: &str| sites.iter().try_for_each(|site| site.on_source(sql).and_then(|()| site.catches_up_exactly()));
+    let on_all =
+        |sql: &str| sites.iter().try_for_each(|site| site.on_source(sql).and_then(|()| site.catches_up_exactly()));
     let (first, last, odd, mut large) = (&sites[0], &sites[2], "ä b/100%+#?.jpg", large());
     first.put("from/large", &large)?;
     first.put("from/empty", "")?;

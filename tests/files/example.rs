@@ -33,7 +33,9 @@ fn a_reader_that_sees_a_product_always_finds_its_whole_image() -> Result<()> {
     let read = || -> Result<()> {
         let mut target = example.target.connect()?;
         while !stop.load(Ordering::Relaxed) {
-            for (id, version) in target.rows::<(u32, u32)>("SELECT id, image_version FROM gallery.product WHERE id > 2")? {
+            for (id, version) in
+                target.rows::<(u32, u32)>("SELECT id, image_version FROM gallery.product WHERE id > 2")?
+            {
                 let found = fs::read(path(&format!("mirror/{id}/main.{version}"))).ok();
                 ensure!(found == Some(image(id, version)), "product {id} is visible without version {version}");
                 seen.fetch_max(version, Ordering::Relaxed);
@@ -54,7 +56,9 @@ fn a_reader_that_sees_a_product_always_finds_its_whole_image() -> Result<()> {
         let written = (1..=KILLS).try_for_each(|round| {
             let _killed_at_the_end = example.spawn(&["run"])?;
             publish(2 * round - 1)?;
-            wait_until("the reader sees it", || Ok(seen.load(Ordering::Relaxed) >= 2 * round - 1 || reader.is_finished()))?;
+            wait_until("the reader sees it", || {
+                Ok(seen.load(Ordering::Relaxed) >= 2 * round - 1 || reader.is_finished())
+            })?;
             publish(2 * round)
         });
         let caught_up = written.and_then(|()| example.catch_up());

@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 
 use super::node::Node;
 use super::tables::Pattern;
-use super::{Endpoint, Entry, Files, Origin, Start, Tables, quoted};
+use super::{Endpoint, Entry, Files, Origin, PluginCode, Start, Tables, quoted};
 use crate::error::{Error, Result};
 
 const KEYS: &[&str] = &[
@@ -122,6 +122,13 @@ impl Pipeline {
         pipeline.split_transactions = section.read("split_transactions", Node::boolean)?.unwrap_or(false);
         pipeline.memory = section.read("memory", memory)?.unwrap_or(DEFAULT_MEMORY);
         pipeline.files = section.read("files", Files::read)?.flatten();
+        let names_files =
+            |entry: &&Entry| entry.plugins.iter().any(|it| it.code == PluginCode::Standard("file".into()));
+        if let Some(entry) = pipeline.tables.entries().iter().find(names_files).filter(|_| pipeline.files.is_none()) {
+            return Err(Error::usage(format!("{} has `file`, but its pipeline has no `files`", quoted(&entry.from)))
+                .about(&entry.place)
+                .help(r#"add `files = { from = "…", to = "…" }` to the pipeline"#));
+        }
         Ok(pipeline)
     }
 }

@@ -11,12 +11,13 @@ mod chores;
 mod content;
 mod copier;
 mod folder;
+mod mention;
 mod path;
 mod root;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -25,28 +26,18 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::warn;
 
 use copier::{Copier, Outcome};
+use mention::Mention;
+pub use mention::{Context, no_roots};
 pub use path::FilePath;
 
-use crate::change::{Table, TxnId, TxnSet};
+use crate::change::{TxnId, TxnSet};
 use crate::config;
-use crate::error::{Error, Result, printable};
+use crate::error::Result;
 use crate::load::failpoint;
 use crate::pipeline::blocking;
 use crate::state::Checkpoint;
-use crate::state::files::{Event, Fingerprint, Note};
+use crate::state::files::{Event, Note};
 use crate::target::mysql::{Claim, Ledger};
-
-/// What one row image says of one file.
-pub struct Mention {
-    pub path: String,
-    /// False if the row stops naming it.
-    pub named: bool,
-    pub table: Arc<Table>,
-    /// The same for every image of one row.
-    pub row: Vec<u8>,
-    /// `None` for a row that was read from its table.
-    pub txn: Option<TxnId>,
-}
 
 /// One session's file sync. Dropping it cancels the copies under way.
 pub struct FileSync {
@@ -116,26 +107,22 @@ impl FileSync {
     }
 
     /// Returns once the rows of these mentions, which are in source order, may be loaded.
-    pub async fn bring(&self, mentions: Vec<Mention>) -> Result<()> {
-        let mentions = confine(mentions)?;
-        let named: BTreeMap<_, _> = mentions.iter().filter(|(_, it)| it.named).map(|(path, it)| (path, it)).collect();
+    pub async fn bring(&self, mentions: &[Mention]) -> Result<()> {
+        let named: BTreeMap<_, _> = mentions.iter().filter(|it| it.named).map(|it| (&it.path, it)).collect();
+        let paths: Vec<_> = named.keys().copied().cloned().collect();
         let mut books = self.books.lock().await;
-        let mut missing = BTreeMap::new();
-        if !named.is_empty() {
-            let paths: Vec<_> = named.keys().copied().cloned().collect();
-            let outcomes = self.with_copier(move |copier| copier.copy(&paths)).await;
-            let outcomes = outcomes.map_err(|error| error.about("cannot copy files"))?;
-            for ((&path, mention), outcome) in named.iter().zip(outcomes) {
-                if outcome.map_err(|error| mention.blame(error))? == Outcome::Missing {
-                    missing.insert(path, mention);
-                }
+        let outcomes = self.with_copier(move |copier| copier.copy(&paths)).await;
+        let mut missing = BTreeSet::new();
+        for (mention, outcome) in named.values().zip(outcomes.map_err(|error| error.about("cannot copy files"))?) {
+            if outcome.map_err(|error| mention.blame(error))? == Outcome::Missing {
+                missing.insert(&mention.path);
             }
-            failpoint("after-files");
         }
-        let events = mentions.iter().map(|(path, mention)| match mention.named {
-            true if missing.contains_key(path) => (path, mention, Event::Missing),
-            true => (path, mention, Event::Present),
-            false => (path, mention, Event::Released),
+        failpoint("after-files");
+        let events = mentions.iter().map(|mention| match mention.named {
+            true if missing.contains(&mention.path) => (mention, Event::Missing),
+            true => (mention, Event::Present),
+            false => (mention, Event::Released),
         });
         let notes = books.worth_noting(events.collect(), self.deletes).await?;
         if !notes.is_empty() {
@@ -175,33 +162,12 @@ fn may_hold(note: &Note, is_split: bool) -> bool {
     note.event != Event::Released && (is_split || note.txn.is_none())
 }
 
-/// An empty path names no file, and one that is refused was never copied, so there is nothing to release.
-fn confine(mentions: Vec<Mention>) -> Result<Vec<(FilePath, Mention)>> {
-    let confined = mentions.into_iter().filter(|mention| !mention.path.is_empty()).filter_map(|mention| {
-        match FilePath::parse(&mention.path) {
-            Ok(path) => Some(Ok((path, mention))),
-            Err(error) => mention.named.then(|| Err(mention.blame(error))),
-        }
-    });
-    confined.collect()
-}
-
-impl Mention {
-    fn blame(&self, error: Error) -> Error {
-        error.about(format_args!("cannot copy a file that a row of {} names", self.table.name))
-    }
-}
-
 impl Books {
     /// Without `delete`, only pending files are of interest. So the usual batch writes nothing here.
-    async fn worth_noting(
-        &mut self,
-        mut events: Vec<(&FilePath, &Mention, Event)>,
-        deletes: bool,
-    ) -> Result<Vec<Note>> {
+    async fn worth_noting(&mut self, mut events: Vec<(&Mention, Event)>, deletes: bool) -> Result<Vec<Note>> {
         if !deletes {
-            let with = |wanted| events.iter().filter(move |(_, _, event)| *event == wanted).map(|&(path, ..)| path);
-            let mut pending = Default::default();
+            let with = |wanted| events.iter().filter(move |(_, event)| *event == wanted).map(|(it, _)| &it.path);
+            let mut pending = BTreeSet::new();
             if self.has_tasks {
                 let paths: Vec<_> = with(Event::Present).chain(with(Event::Released)).collect();
                 pending = self.ledger.with_tasks(&paths).await?;
@@ -211,14 +177,9 @@ impl Books {
             pending.extend(with(Event::Missing).cloned());
             // Unsettled notes may yet make any file pending.
             let unsettled = self.noted > self.settled;
-            events.retain(|&(path, _, event)| event != Event::Present && (unsettled || pending.contains(path)));
+            events.retain(|(it, event)| *event != Event::Present && (unsettled || pending.contains(&it.path)));
         }
-        let note = |(path, mention, event): (&FilePath, &Mention, Event)| {
-            let name = &mention.table.name;
-            let (row, table) = (Fingerprint::of(&mention.row), printable(&format!("{}.{}", name.database, name.table)));
-            Note { path: path.clone(), row, table, event, txn: mention.txn }
-        };
-        Ok(events.into_iter().map(note).collect())
+        Ok(events.into_iter().map(|(mention, event)| mention.note(event)).collect())
     }
 
     async fn settle(&mut self, last: u64, committed: impl Fn(u64, &Note) -> bool) -> Result<()> {

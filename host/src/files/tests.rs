@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::error::Class;
-use crate::state::files::{Task, Verdict, effects};
+use crate::state::files::{Fingerprint, Task, Verdict, effects};
 
 /// Holds `from`, `to`, and `outside` with a file `secret`.
 struct Site(TempDir);

@@ -1,11 +1,16 @@
 //! What is checked before a pipeline runs. Nothing here writes.
 
+use std::sync::Arc;
+
 use super::binder::{Binder, missing_table};
 use super::survey::survey;
 use super::{Pipeline, resume_from};
 use crate::capture::{Applied, Capture, Source};
+use crate::change::Table;
 use crate::config::Start;
 use crate::error::{Class, Error, Result};
+use crate::files::{self, no_roots};
+use crate::route::Router;
 use crate::state::{Checkpoint, Stored};
 use crate::target::mysql::{Inspector, Store};
 
@@ -27,9 +32,19 @@ impl Pipeline {
 
     async fn check_files(&self) -> Result<()> {
         match &self.config.files {
-            Some(files) => crate::files::check(files).await,
+            Some(files) => files::check(files).await,
             None => Ok(()),
         }
+    }
+
+    /// The tables that name files, if the pipeline has nowhere to copy them.
+    async fn lacking_roots(&self, tables: Vec<Arc<Table>>) -> Vec<Error> {
+        let lacking = move |router: &mut Router| {
+            let routes = tables.iter().filter_map(|table| router.routes_of(table).ok()).collect::<Vec<_>>();
+            let naming = routes.iter().flat_map(|routes| routes.iter()).filter(|route| route.names_files);
+            naming.map(|route| no_roots(&route.table.name)).collect()
+        };
+        if self.config.files.is_some() { Vec::new() } else { self.plugins.with(lacking).await }
     }
 
     /// Everything that can be found without running.
@@ -115,6 +130,7 @@ impl Pipeline {
                 crate::error::printable(&entry.from)
             );
         }
+        findings.extend(self.lacking_roots(mapped.clone()).await);
         let mut binder = Binder::new(target, tables.clone(), self.plugins.clone(), survey.source_keys);
         findings.extend(binder.bind(mapped).await?);
         findings.extend(binder.bindings.never_filled());

@@ -18,7 +18,7 @@ use crate::capture::{Definition, Item, Source};
 use crate::change::{Batch, Change, Ddl, Fault};
 use crate::config::{self, DdlPolicy, Endpoint};
 use crate::error::{Error, Result};
-use crate::files::FileSync;
+use crate::files::{self, FileSync};
 use crate::load::Barrier;
 use crate::mysql::{Session, ZONE_SAMPLES};
 use crate::plan::{Lane, Planner, Splitter};
@@ -27,6 +27,9 @@ use crate::schema::{Forwarded, Revision};
 const DEFAULT_LANES: usize = 4;
 /// A lane costs a commit, which fewer changes than this do not repay.
 pub const LEAST_PER_LANE: usize = 500;
+
+/// The same for the two syncs that follow a copy of files.
+const LEAST_TO_COPY_AHEAD: usize = 2000;
 
 /// DDL that converts values or names a date needs a zone's rules, not just its offset at the time.
 static NEEDS_ZONE_RULES: LazyLock<Regex> =
@@ -53,6 +56,8 @@ pub struct Preparer<'a> {
     pub surveyed: bool,
     pub plugins: Plugins,
     pub files: Option<&'a FileSync>,
+    /// The last batch did.
+    pub named_files: bool,
     pub narrowing: Narrowing,
     pub splitter: Splitter,
     pub huge: Huge,
@@ -105,6 +110,8 @@ impl Preparer<'_> {
                     None => return (batch, Next::End),
                 },
                 () = self.until_at_most(0), if batch.progress.is_some() => break,
+                // Its files can be copied while the batch before it loads.
+                () = std::future::ready(()), if self.named_files && batch.changes.len() >= LEAST_TO_COPY_AHEAD => break,
                 () = self.plugins.until_offered(), if !mid_transaction && batch.txns.is_empty() => break,
             }
         }
@@ -184,12 +191,23 @@ impl Preparer<'_> {
         self.bind(&batch).await?;
         let bindings = self.binder.bindings.clone();
         let rows = self.splitter.split(&mut batch, &bindings, cuts);
+        let context = self.files.map(|_| files::Context::of(&batch, &bindings));
         let planned = self.plugins.with(move |router| {
             let mut planner = Planner::new(&bindings, &batch.txns).of_rows(&rows);
             let routed = router.apply(planner.merge_early(batch.changes), &batch.txns).map_err(|fault| fault.error)?;
-            plan(planner, routed.changes)
+            let mentions = match (context, routed.files.first()) {
+                (Some(context), _) => context.mentions(routed.files, &bindings)?,
+                (None, Some(used)) => return Err(files::no_roots(&used.table.name)),
+                (None, None) => Vec::new(),
+            };
+            Ok((plan(planner, routed.changes)?, mentions))
         });
-        planned.await
+        let (planned, mentions) = planned.await?;
+        self.named_files = !mentions.is_empty();
+        if let Some(files) = self.files.filter(|_| self.named_files) {
+            files.bring(&mentions).await?;
+        }
+        Ok(planned)
     }
 
     async fn send_item(&mut self, item: Item) -> bool {

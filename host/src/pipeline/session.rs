@@ -180,6 +180,7 @@ impl Session {
             surveyed: self.surveyed,
             plugins,
             files: self.files.as_ref(),
+            named_files: false,
             narrowing,
             splitter: self.splitter,
             huge: Default::default(),
