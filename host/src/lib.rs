@@ -12,6 +12,7 @@ pub mod cli;
 pub mod config;
 pub mod error;
 mod files;
+mod lines;
 mod load;
 mod merge;
 mod metrics;

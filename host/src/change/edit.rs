@@ -25,7 +25,7 @@ pub enum Origin {
     Repair,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Edit {
     Insert {
         after: Row,

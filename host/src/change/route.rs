@@ -54,7 +54,9 @@ pub struct FileUse {
     pub named: bool,
     /// That image, as routed.
     pub row: Row,
-    /// The change's transaction in its batch.
+    /// The change's index among those routed.
+    pub change: usize,
+    /// Its transaction in its batch.
     pub txn: u32,
     /// [`Route::table`].
     pub table: Arc<Table>,

@@ -117,6 +117,13 @@ impl Row {
     }
 }
 
+/// By what the cells hold, wherever they lie.
+impl PartialEq for Row {
+    fn eq(&self, other: &Self) -> bool {
+        (0..self.width().max(other.width())).all(|column| self.cell(column) == other.cell(column))
+    }
+}
+
 impl<'a> FromIterator<Cell<'a>> for Row {
     fn from_iter<I: IntoIterator<Item = Cell<'a>>>(cells: I) -> Self {
         let mut row = Self::default();

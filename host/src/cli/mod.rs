@@ -3,6 +3,7 @@
 mod operate;
 mod plugin;
 mod run;
+mod tail;
 
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
@@ -60,6 +61,15 @@ enum Command {
         /// now, earliest, gtid:SET, file:NAME:OFFSET or time:2026-01-31T09:00:00Z
         #[arg(long, value_name = "START")]
         to: String,
+        #[command(flatten)]
+        inline: Inline,
+    },
+    /// Print the source's changes as JSON lines, as the plugins leave them. It needs no target
+    Tail {
+        /// It may be left out if there is only one
+        pipeline: Option<String>,
+        #[command(flatten)]
+        args: tail::Args,
         #[command(flatten)]
         inline: Inline,
     },
@@ -175,7 +185,8 @@ impl Cli {
                     .await
             }
             Command::Check(selection) => Ok(run::check(select(selection)?, json).await),
-            Command::Plugin(command) => command.execute(json),
+            Command::Plugin(command) => crate::pipeline::blocking(move || command.execute(json)).await,
+            Command::Tail { pipeline, args, inline } => tail::run(&inline.select_one(file, pipeline)?, args).await,
             Command::Status(selection) => Ok(operate::status(&select(selection)?, json).await),
             Command::Resume(selection) => operate::resume(&select(selection)?, json).await,
             // A position has a colon, and no pipeline's name does.

@@ -15,7 +15,7 @@ fn complain_of(name: &str, findings: Vec<Error>) -> Exit {
 }
 
 /// The first signal lets each pipeline finish its batch. The second does not wait, which is just as safe.
-fn stop_on_signal() -> Result<CancellationToken> {
+pub fn stop_on_signal() -> Result<CancellationToken> {
     let listen = |kind| signal(kind).map_err(|error| Error::setup(format!("cannot listen for signals: {error}")));
     let (mut terminate, mut interrupt) = (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
     let stop = CancellationToken::new();

@@ -56,7 +56,7 @@ impl Context {
     /// An empty path names no file, and one that is refused was never copied, so there is nothing to release.
     pub fn mentions(&self, uses: Vec<FileUse>, bindings: &Bindings) -> Result<Vec<Mention>> {
         let mut mentions = Vec::with_capacity(uses.len());
-        for FileUse { path, named, row, txn, table } in uses.into_iter().filter(|used| !used.path.is_empty()) {
+        for FileUse { path, named, row, txn, table, .. } in uses.into_iter().filter(|used| !used.path.is_empty()) {
             let path = match FilePath::parse(&path) {
                 Ok(path) => path,
                 Err(error) if named => return Err(blame(&table, error)),

@@ -144,7 +144,7 @@ enum Origin<'a> {
     Start(&'a Start),
 }
 
-async fn first_checkpoint(source: &mut Source, start: &Start) -> Result<Checkpoint> {
+pub(super) async fn first_checkpoint(source: &mut Source, start: &Start) -> Result<Checkpoint> {
     let position = match start {
         Start::Copy => {
             return Err(Error::usage("the target has no checkpoint, and this version cannot make the initial copy of `start = \"copy\"`")

@@ -12,6 +12,7 @@ mod reload;
 mod report;
 mod session;
 mod survey;
+mod tail;
 
 use std::time::Duration;
 
@@ -28,6 +29,7 @@ pub use reload::blocking;
 use reload::{Edit, Plugins};
 use report::Reporter;
 use session::{Ending, Session};
+pub use tail::Tail;
 
 use crate::capture::Resume;
 use crate::change::{Fault, Position};

@@ -22,6 +22,7 @@ pub struct Chain {
     pub other_routes: Vec<Route>,
     /// Each with its plugin's place in the entry.
     steps: Vec<(usize, Box<dyn Step>)>,
+    first_processor: Option<usize>,
 }
 
 /// What a chain is planned from.
@@ -39,6 +40,7 @@ struct Draft<'a> {
     brief: Brief<'a>,
     shape: Shape,
     steps: Vec<(usize, Box<dyn Step>)>,
+    first_processor: Option<usize>,
     sightings: Vec<Sighting>,
     other_tables: Vec<Arc<Table>>,
     filtered: bool,
@@ -62,6 +64,11 @@ impl Chain {
                 .map_err(|error| blame(error, &plugins[seen.plugin], &brief.source.name))?;
         }
         draft.finish()
+    }
+
+    pub fn without_processors(mut self) -> Self {
+        self.steps.truncate(self.first_processor.unwrap_or(usize::MAX));
+        self
     }
 
     pub fn has_steps(&self) -> bool {
@@ -96,6 +103,7 @@ impl<'a> Draft<'a> {
             brief,
             shape: Shape::new(brief.source, brief.followed.target.clone()),
             steps: Vec::new(),
+            first_processor: None,
             sightings: Vec::new(),
             other_tables: Vec::new(),
             filtered: false,
@@ -152,6 +160,7 @@ impl<'a> Draft<'a> {
         self.sightings.push(Sighting::new(place, &plan.needs, &shown, &self.shape, &entry.plugins[place].grant)?);
         let tables: Vec<_> =
             plan.needs.other_tables.iter().map(|other| others.share(followed.entry, own_table(other))).collect();
+        self.first_processor.get_or_insert(self.steps.len());
         self.other_tables.extend(tables.iter().cloned());
         self.steps.push((place, Box::new(Process::new(place, plan, shown, tables, &mut self.shape))));
         Ok(())
@@ -166,7 +175,7 @@ impl<'a> Draft<'a> {
                     .help("name a table outside `lontra` and the server's own databases"));
             }
         }
-        let processed = !self.sightings.is_empty();
+        let processed = self.first_processor.is_some();
         let route = Route {
             entry: followed.entry,
             source: source.name.clone(),
@@ -191,7 +200,12 @@ impl<'a> Draft<'a> {
             rules: Rules { allow_triggers: entry.rules.allow_triggers, weight: entry.rules.weight, ..Rules::default() },
             ..Route::plain(table)
         };
-        Ok(Chain { other_routes: self.other_tables.into_iter().map(other).collect(), route, steps: self.steps })
+        Ok(Chain {
+            other_routes: self.other_tables.into_iter().map(other).collect(),
+            route,
+            steps: self.steps,
+            first_processor: self.first_processor,
+        })
     }
 }
 

@@ -6,6 +6,7 @@
 mod chain;
 pub mod columns;
 pub mod definition;
+pub mod literal;
 pub mod lookup;
 mod other_tables;
 mod recent;
@@ -60,6 +61,7 @@ pub struct Router {
     /// Of the tables whose entry has plugins. It keeps none unless it is given a budget.
     pub recent: Recent,
     output_limit: usize,
+    runs_processors: bool,
     /// For each entry.
     plugins: Vec<Vec<Plugin>>,
     other_tables: OtherTables,
@@ -97,12 +99,19 @@ impl Router {
             version,
             recent: Recent::default(),
             output_limit: MAX_BATCH_OUTPUT,
+            runs_processors: true,
             other_tables: OtherTables::default(),
             fans: Vec::new(),
             by_address: HashMap::default(),
             reusable: Vec::new(),
             next_sweep: 0,
         })
+    }
+
+    /// Ends each chain at its first processor. What is left must give the same answer every time.
+    #[must_use]
+    pub fn without_processors(self) -> Self {
+        Self { runs_processors: false, ..self }
     }
 
     /// One for each entry that the table follows, in order, and then those of its processors' other tables.
@@ -168,7 +177,8 @@ impl Router {
         let (id, tables) = (self.reusable.last().copied().unwrap_or(self.fans.len()), &self.version.tables);
         let plan = |followed: &crate::config::Followed| {
             let brief = Brief { id: id as u32, source, followed, entry: &tables.entries()[followed.entry] };
-            Chain::plan(brief, &mut self.plugins[followed.entry], &mut self.other_tables)
+            let chain = Chain::plan(brief, &mut self.plugins[followed.entry], &mut self.other_tables)?;
+            Ok(if self.runs_processors { chain } else { chain.without_processors() })
         };
         let chains = tables.fan_out(&source.name).iter().map(plan).collect::<Result<Vec<_>>>()?;
         if chains.is_empty() {

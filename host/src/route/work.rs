@@ -67,11 +67,13 @@ impl Work {
             self.put_in_order();
         }
         self.files.sort_by_key(|file| file.change);
+        let (mut counted, mut kept) = (0, 0);
         let used = |NamedFile { change, path, named }| {
+            kept += self.dropped[std::mem::replace(&mut counted, change)..change].iter().filter(|&&gone| !gone).count();
             let Change { edit, txn, table, .. } = &self.changes[change];
             // A later plugin may have left the change without that image.
             let row = if named { edit.after() } else { edit.before() }?.clone();
-            Some(FileUse { path, named, row, txn: *txn, table: table.clone() })
+            Some(FileUse { path, named, row, change: kept, txn: *txn, table: table.clone() })
         };
         let files = std::mem::take(&mut self.files).into_iter().filter_map(used).collect();
         let mut dropped = self.dropped.into_iter();

@@ -34,6 +34,7 @@ pub struct Services {
     pub log: Log,
     pub meter: Arc<PluginMeter>,
     pub lookups: Arc<dyn Lookups>,
+    pub clock_shift: Duration,
 }
 
 /// The kind of call in hand, which decides what the guest may ask.

@@ -39,7 +39,7 @@ pub struct Instance {
 impl Instance {
     pub fn start(code: &Code, config: &str, services: Services, deadline: Duration) -> Result<Self> {
         services.log.set_saw_rows(false);
-        let (wasi, imports) = (wasi::context(&services.log), Imports::new(services));
+        let (wasi, imports) = (wasi::context(&services), Imports::new(services));
         let state = State { wasi, resources: ResourceTable::new(), imports, allocated: 0 };
         let (mut store, clock) = (Store::new(&code.runtime.engine, state), &code.runtime.clock);
         store.limiter(|state| state);

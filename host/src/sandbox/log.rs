@@ -7,11 +7,12 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::SHOW_MESSAGES;
 use super::bindings::lontra::plugin::log::Level;
+use super::{Policy, SHOW_MESSAGES};
 use crate::error::printable;
 
 const MAX_LINE_BYTES: usize = 2_000;
+const MAX_QUOTED_LINES: usize = 60;
 const WINDOW: Duration = Duration::from_secs(10);
 const LINES_PER_WINDOW: usize = 100;
 
@@ -21,7 +22,7 @@ pub struct Log(Arc<Mutex<Gate>>);
 
 struct Gate {
     plugin: String,
-    show_messages: bool,
+    policy: Policy,
     saw_rows: bool,
     said_withheld: bool,
     window_start: Instant,
@@ -30,10 +31,10 @@ struct Gate {
 }
 
 impl Log {
-    pub fn new(plugin: String, show_messages: bool) -> Self {
+    pub fn new(plugin: String, policy: Policy) -> Self {
         Self(Arc::new(Mutex::new(Gate {
             plugin,
-            show_messages,
+            policy,
             saw_rows: false,
             said_withheld: false,
             window_start: Instant::now(),
@@ -75,7 +76,10 @@ impl Log {
     /// What an error may say of a message that the guest returned.
     pub fn quote(&self, message: &str) -> Option<String> {
         let mut gate = self.gate();
-        if gate.saw_rows {
+        if gate.policy.quotes_messages {
+            let lines = message.lines().take(MAX_QUOTED_LINES).map(|line| shown(line.as_bytes()));
+            return Some(lines.collect::<Vec<_>>().join("\n    "));
+        } else if gate.saw_rows {
             gate.write(Level::Error, message.as_bytes());
             return None;
         }
@@ -93,7 +97,7 @@ impl Gate {
 
     fn write(&mut self, level: Level, message: &[u8]) {
         let plugin = &self.plugin;
-        if self.saw_rows && !self.show_messages {
+        if self.saw_rows && !self.policy.show_messages {
             if !std::mem::replace(&mut self.said_withheld, true) {
                 tracing::info!(
                     "{plugin}: its messages may quote rows, so they are hidden; {SHOW_MESSAGES}=1 shows them"

@@ -39,11 +39,15 @@ pub struct Policy {
     pub deadline: Duration,
     /// Logs what a guest says after it has seen rows, which may quote them.
     pub show_messages: bool,
+    /// Puts a guest's errors into the host's, where rows are no secret and no error is stored.
+    pub quotes_messages: bool,
+    /// How far ahead a guest's wall clock runs.
+    pub clock_shift: Duration,
 }
 
 impl Policy {
     pub fn from_environment() -> Self {
         let show_messages = std::env::var_os(SHOW_MESSAGES).is_some_and(|value| value == "1");
-        Self { deadline: Duration::from_secs(5), show_messages }
+        Self { deadline: Duration::from_secs(5), show_messages, quotes_messages: false, clock_shift: Duration::ZERO }
     }
 }

@@ -51,7 +51,8 @@ impl Plugin {
         meter: Arc<PluginMeter>,
         lookups: Arc<dyn Lookups>,
     ) -> Result<Self> {
-        let services = Services { log: Log::new(code.label(), policy.show_messages), meter, lookups };
+        let services =
+            Services { log: Log::new(code.label(), policy), meter, lookups, clock_shift: policy.clock_shift };
         let config = config.to_string().into();
         let mut plugin = Self { code, config, policy, services, instance: None, generation: 0 };
         plugin.with_instance(|_| Ok(())).map_err(|error| {
@@ -129,13 +130,14 @@ impl Plugin {
             }
             plan.generation = self.generation;
         }
+        let is_quoted = self.policy.quotes_messages;
         let phase = if plan.job == Job::Process { Phase::Process } else { Phase::Rows };
         self.with_instance(|instance| {
             let answer =
                 instance.call(phase, |exports, store| call(exports, store, plan.id)).map_err(|mut error| {
-                    error.help.get_or_insert_with(|| {
-                        format!("fix the plugin; to log its own messages, which may quote rows, set {SHOW_MESSAGES}=1")
-                    });
+                    let hint =
+                        format!("fix the plugin; to log its own messages, which may quote rows, set {SHOW_MESSAGES}=1");
+                    error.help = error.help.or((!is_quoted).then_some(hint));
                     error
                 })?;
             check(&answer, &plan.needs).map(|()| answer)

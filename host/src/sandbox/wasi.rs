@@ -3,6 +3,7 @@
 use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll};
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use tokio::io::AsyncWrite;
@@ -11,8 +12,9 @@ use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::clocks::WasiClocksView;
 use wasmtime_wasi::p2::bindings::clocks::monotonic_clock;
 use wasmtime_wasi::p2::{DynPollable, OutputStream, Pollable, StreamResult};
-use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi::{HostWallClock, WasiCtx, WasiCtxView, WasiView};
 
+use super::imports::Services;
 use super::instance::State;
 use super::log::Log;
 
@@ -24,10 +26,22 @@ pub fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     monotonic_clock::add_to_linker::<_, HasSelf<State>>(linker.allow_shadowing(true), |state| state)
 }
 
-pub fn context(log: &Log) -> WasiCtx {
+pub fn context(Services { log, clock_shift, .. }: &Services) -> WasiCtx {
     let mut wasi = WasiCtx::builder();
     wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false).max_random_size(MAX_TRANSFER as u64);
-    wasi.stdout(log.clone()).stderr(log.clone()).build()
+    wasi.stdout(log.clone()).stderr(log.clone()).wall_clock(ShiftedClock(*clock_shift)).build()
+}
+
+struct ShiftedClock(Duration);
+
+impl HostWallClock for ShiftedClock {
+    fn resolution(&self) -> Duration {
+        Duration::from_nanos(1)
+    }
+
+    fn now(&self) -> Duration {
+        SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() + self.0
+    }
 }
 
 impl WasiView for State {

@@ -1,5 +1,7 @@
 //! `lontra plugin`: the plugin author's loop.
 
+mod test;
+
 use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
@@ -25,6 +27,8 @@ pub enum Command {
         #[arg(value_name = "DIR", default_value = ".")]
         folder: PathBuf,
     },
+    /// Run a plugin on JSON lines, with no database, and show what it makes of them
+    Test(test::Args),
 }
 
 fn language() -> impl TypedValueParser<Value = &'static Language> {
@@ -35,6 +39,7 @@ fn language() -> impl TypedValueParser<Value = &'static Language> {
 impl Command {
     pub fn execute(self, json: bool) -> Result<Exit> {
         match self {
+            Command::Test(args) => test::run(args, json),
             Command::New { name, lang } => new(&name, lang, json),
             Command::Build { folder } => {
                 Project::open(&folder)?.build(|_| Ok(()))?;

@@ -29,7 +29,10 @@ impl Process {
         let mut last = None;
         let members = fill(changes, members, |change| {
             if last.replace((change.txn, change.origin)) != Some((change.txn, change.origin)) {
-                inputs.transactions.push(transaction(change, txns));
+                let next = transaction(change, txns);
+                if inputs.transactions.last() != Some(&next) {
+                    inputs.transactions.push(next);
+                }
             }
             inputs.transaction_indexes.push(inputs.transactions.len() as u32 - 1);
             self.push_edit(&change.edit, &mut inputs)
@@ -72,6 +75,7 @@ pub(super) fn kind_of(edit: &Edit) -> ChangeKind {
     }
 }
 
+/// One that was typed for a test may lack any part.
 fn transaction(change: &Change, txns: &[Txn]) -> Transaction {
     let txn = txns.get(change.txn as usize).filter(|_| change.origin == Origin::Stream);
     Transaction {
@@ -81,7 +85,7 @@ fn transaction(change: &Change, txns: &[Txn]) -> Transaction {
             Origin::Repair => wit::Origin::Repair,
         },
         gtid: txn.and_then(|txn| txn.id.gtid()),
-        position: txn.map(|txn| txn.place.to_string()),
-        commit_time: txn.map(|txn| txn.time),
+        position: txn.filter(|txn| !txn.place.file.name.is_empty()).map(|txn| txn.place.to_string()),
+        commit_time: txn.map(|txn| txn.time).filter(|&time| time != 0),
     }
 }
