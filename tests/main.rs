@@ -16,6 +16,7 @@ mod docs;
 mod drift;
 mod failpoints;
 mod files;
+mod guests;
 mod languages;
 mod long;
 mod mapping;
