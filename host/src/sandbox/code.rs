@@ -12,6 +12,7 @@ use wasmparser::{Parser, Payload};
 use wasmtime::component::{Component, InstancePre};
 use wit_component::ComponentEncoder;
 
+use super::compile;
 use super::engine::Runtime;
 use super::exports::{Indices, JOBS};
 use super::instance::State;
@@ -42,7 +43,7 @@ impl Code {
             return Err(Error::usage(format!("there is no standard plugin `{}`", printable(name)))
                 .help(format!("`use` takes {names}; name a file of your own with `path`")));
         };
-        Self::compile(name, file.contents()).map_err(|error| error.about(label(name)))
+        Self::compile(name, file.contents(), false).map_err(|error| error.about(label(name)))
     }
 
     /// Gives `known` back if the file still holds that version.
@@ -55,7 +56,7 @@ impl Code {
         let compiled =
             read(path).map_err(unreadable).and_then(|bytes| match known.filter(|known| known.hash == hash(&bytes)) {
                 Some(known) => Ok(Arc::clone(known)),
-                None => Self::compile(&name, &bytes).map(Arc::new),
+                None => Self::compile(&name, &bytes, known.is_some()).map(Arc::new),
             });
         compiled.map_err(|error| error.about(label(&name)))
     }
@@ -65,10 +66,15 @@ impl Code {
         label(&self.name)
     }
 
-    fn compile(name: &str, bytes: &[u8]) -> Result<Self> {
+    fn compile(name: &str, bytes: &[u8], is_reload: bool) -> Result<Self> {
         let (component, promised) = as_component(bytes)?;
         let runtime = Runtime::get()?;
-        let component = Component::from_binary(&runtime.engine, &component).map_err(damaged)?;
+        let component = if is_reload {
+            compile::beside_pipelines(&runtime.engine, &label(name), &component)
+        } else {
+            Component::from_binary(&runtime.engine, &component)
+        };
+        let component = component.map_err(damaged)?;
         let interfaces = component.component_type();
         hosted(interfaces.imports(&runtime.engine).map(|(name, _)| name), "imports", &HOSTED_IMPORTS)?;
         let known = [&["setup"], JOBS].concat();

@@ -4,6 +4,7 @@
 //! WIT or an error. No error holds text that a guest wrote after it saw rows.
 
 mod code;
+mod compile;
 mod deadline;
 mod engine;
 mod exports;
