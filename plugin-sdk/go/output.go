@@ -30,7 +30,7 @@ func (o *Output) Set(column string, value any) {
 			panic(misused("`%s` was set twice, or after that of a later change", b.name))
 		}
 		if !b.add(value) {
-			panic(misused("`%s` was given a %v that its type cannot hold", b.name, reflect.TypeOf(value)))
+			panic(misused("`%s` was given a value of type %v, which its type cannot hold", b.name, reflect.TypeOf(value)))
 		}
 		return
 	}

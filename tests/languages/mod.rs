@@ -20,8 +20,11 @@ macro_rules! for_each_language {
     };
 }
 
+mod c;
 mod commands;
+mod compiling;
 mod examples;
+mod go;
 mod js;
 mod probe;
 mod project;
