@@ -1,7 +1,7 @@
 //! Calls to cargo.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -46,8 +46,12 @@ impl Host {
 
     fn build(args: &str, profile: &str) -> Result<Self> {
         show(&mut cargo(args))?;
+        Self::copy_of(&target_dir()?.join(profile).join("lontra"))
+    }
+
+    pub fn copy_of(binary: &Path) -> Result<Self> {
         let host = Self(Scratch::new()?);
-        fs::copy(target_dir()?.join(profile).join("lontra"), host.binary())?;
+        fs::copy(binary, host.binary()).with_context(|| format!("cannot copy {}", binary.display()))?;
         Ok(host)
     }
 

@@ -4,8 +4,9 @@
 //! with stock durability and its binlog on. A time counts only if the target's checksums then equal the source's.
 
 mod backlog;
+mod plugins;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -21,14 +22,40 @@ const UNMASKED_COLUMNS: &str = "id, k, pad";
 
 #[derive(clap::Args)]
 pub struct Args {
+    #[command(subcommand)]
+    other: Option<Other>,
     /// The workloads to run [default: all]
     workloads: Vec<Workload>,
     /// Time Lontra alone
     #[arg(long)]
     no_replica: bool,
     /// Table and backlog sizes, in percent of the standard ones
-    #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    #[arg(long, global = true, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=10_000))]
     scale: u32,
+    /// Measure this `lontra` [default: a release build of the working tree]
+    #[arg(long, global = true)]
+    binary: Option<PathBuf>,
+}
+
+#[derive(clap::Subcommand)]
+enum Other {
+    /// What a filter, a mask and a reload cost in each language
+    Plugins(plugins::Args),
+}
+
+/// What the rows of a drain pass through.
+struct Plugins {
+    name: String,
+    /// The entry's keys, as TOML.
+    keys: String,
+    /// A pattern for what they make of the column `c`, if they change it.
+    masked_as: Option<&'static str>,
+}
+
+impl Plugins {
+    fn none() -> Self {
+        Self { name: "no plugin".into(), keys: String::new(), masked_as: None }
+    }
 }
 
 struct ReplicaRun {
@@ -39,19 +66,24 @@ struct ReplicaRun {
 struct LontraRun {
     time: Duration,
     process: Finished,
+    status: serde_json::Value,
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let host = Host::release()?;
+    let host = args.binary.as_deref().map_or_else(Host::release, Host::copy_of)?;
+    if let Some(Other::Plugins(plugins)) = &args.other {
+        return plugins::run(plugins, &host.binary(), args.scale);
+    }
     let all = <Workload as clap::ValueEnum>::value_variants();
     let mut lines = Vec::new();
     for &workload in if args.workloads.is_empty() { all } else { &args.workloads } {
         let backlog = Backlog::open(workload, args.scale)?;
         let replica = if args.no_replica { None } else { best_replica(&backlog)? };
-        let plain = drain_with_lontra(&backlog, &host.binary(), false)?;
+        let plain = drain_with_lontra(&backlog, &host.binary(), &Plugins::none())?;
         lines.push(line(workload.name(), &backlog, &plain, replica.as_ref()));
         if workload == Workload::Oltp {
-            let masked = drain_with_lontra(&backlog, &host.binary(), true)?;
+            let mask = Plugins { name: "`mask`".into(), keys: MASK.into(), masked_as: Some("^[0-9a-f]{64}$") };
+            let masked = drain_with_lontra(&backlog, &host.binary(), &mask)?;
             lines.push(line("oltp, masked", &backlog, &masked, replica.as_ref()));
         }
     }
@@ -97,29 +129,34 @@ fn drain_with_replica(backlog: &Backlog, workers: u32) -> Result<ReplicaRun> {
     Ok(ReplicaRun { time, workers })
 }
 
-/// The time covers the whole process, from its start and its checks to its exit.
-fn drain_with_lontra(backlog: &Backlog, binary: &Path, masked: bool) -> Result<LontraRun> {
-    let target = backlog.fresh_target()?;
+fn configured(backlog: &Backlog, target: &Server, binary: &Path, plugins: &Plugins) -> Result<Lontra> {
     let lontra = Lontra::new(binary)?;
     lontra.configure(&format!(
         "[pipelines.bench]\nsource = '{}'\ntarget = '{}'\nstart = 'earliest'\n\
          [[pipelines.bench.tables]]\nfrom = '{DATABASE}.*'\n{}",
         backlog.source.reader(DATABASE)?.url(),
         target.writer(DATABASE)?.url(),
-        if masked { MASK } else { "" },
+        plugins.keys,
     ))?;
+    Ok(lontra)
+}
+
+/// The time covers the whole process, from its start and its checks to its exit.
+fn drain_with_lontra(backlog: &Backlog, binary: &Path, plugins: &Plugins) -> Result<LontraRun> {
+    let target = backlog.fresh_target()?;
+    let lontra = configured(backlog, &target, binary, plugins)?;
 
     let began = Instant::now();
     let process = lontra.spawn(&["run", "--until-caught-up"])?.wait_within(Duration::from_secs(3600))?.success()?;
     let time = began.elapsed();
 
-    verify(backlog, &target, if masked { UNMASKED_COLUMNS } else { ALL_COLUMNS })?;
-    if masked {
-        let hashed = format!("SELECT COUNT(*) FROM {DATABASE}.sbtest1 WHERE c REGEXP '^[0-9a-f]{{64}}$'");
-        ensure!(target.value::<u64>(&hashed)? > 0, "the plugin masked nothing");
+    verify(backlog, &target, if plugins.masked_as.is_some() { UNMASKED_COLUMNS } else { ALL_COLUMNS })?;
+    if let Some(pattern) = plugins.masked_as {
+        let masked = format!("SELECT COUNT(*) FROM {DATABASE}.sbtest1 WHERE c REGEXP '{pattern}'");
+        ensure!(target.value::<u64>(&masked)? > 0, "the plugin masked nothing");
     }
-    eprintln!("{}: Lontra{} took {time:.2?}", backlog.workload.name(), if masked { ", masking," } else { "" });
-    Ok(LontraRun { time, process })
+    eprintln!("{}: Lontra with {} took {time:.2?}", backlog.workload.name(), plugins.name);
+    Ok(LontraRun { time, process, status: lontra.status()? })
 }
 
 fn verify(backlog: &Backlog, target: &Server, columns: &str) -> Result<()> {
