@@ -1,6 +1,6 @@
 // A plugin is a module, `plugin.js` or `plugin.ts`, that exports any of `filter`, `compute`, `processor`,
-// `fileResolver`, `fieldGroups` and `view`, and perhaps `config` and `setup`. Each of the six is called for each version
-// of each table, and returns null to leave that table alone.
+// `fileResolver`, `fieldGroups` and `view`, and perhaps `config` and `setup`. Each of the six is called for each
+// version of each table, and returns null to leave that table alone.
 //
 // Any call may be repeated, so an answer must follow from the config and the call's arguments, except in a processor.
 

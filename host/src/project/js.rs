@@ -67,7 +67,7 @@ fn esbuild(project: &Project, log_level: &str) -> Result<Command> {
 fn implemented(project: &Project, source: &str) -> Result<Vec<(&'static str, &'static str)>> {
     let into = ["--outfile=.lontra/build/alone.js", "--metafile=.lontra/build/alone.json"];
     run(esbuild(project, "warning")?.arg(source).args(into)).map_err(|error| {
-        error.help("a package must be installed with `npm install`, and cannot use Node's own modules")
+        error.help("if an import is not found, run `npm install`; a plugin cannot use Node's own modules")
     })?;
     let metafile: Metafile = serde_json::from_slice(&read(&project.scratch().join("alone.json"))?)
         .map_err(|error| Error::setup(format!("cannot read esbuild's metafile: {error}")).help(INSTALL))?;

@@ -24,7 +24,9 @@ export function loadConfig(text, keys) {
   if (keys === undefined) return config;
   for (const key of Object.keys(config).filter((given) => !Object.hasOwn(keys, given))) {
     const known = Object.keys(keys).join("`, `");
-    throw new PluginError(`the config has an unknown key \`${key}\`; ${known ? `the keys are \`${known}\`` : "it takes none"}`);
+    throw new PluginError(
+      `the config has an unknown key \`${key}\`; ${known ? `the keys are \`${known}\`` : "it takes none"}`,
+    );
   }
   return Object.fromEntries(Object.entries(keys).map(([key, rule]) => [key, fit(key, rule, config)]));
 }

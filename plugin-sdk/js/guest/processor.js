@@ -44,7 +44,9 @@ export function processor(planner) {
       changes.forEach((change, index) => {
         const outputs = plan.process(change);
         let [isFirst, lastRun] = [true, 0];
-        for (const output of typeof outputs === "object" && outputs && Symbol.iterator in outputs ? outputs : [outputs]) {
+        for (const output of typeof outputs === "object" && outputs && Symbol.iterator in outputs
+          ? outputs
+          : [outputs]) {
           if (output === change && isFirst) {
             setBit(passed, index);
           } else {
@@ -70,7 +72,9 @@ export function processor(planner) {
  */
 function add(runs, start, input, emit, destinations) {
   if (!KINDS.includes(emit?.kind) || emit instanceof SlicedChange) {
-    throw new PluginError(`\`process\` may give its change, or new ones that have a \`kind\`, and gave ${kindOf(emit)}`);
+    throw new PluginError(
+      `\`process\` may give its change, or new ones that have a \`kind\`, and gave ${kindOf(emit)}`,
+    );
   }
   const destination = destinations.get(emit.table ?? undefined);
   if (destination === undefined) throw new PluginError(`the plan's otherTables do not include \`${emit.table}\``);
@@ -105,7 +109,13 @@ class Run {
 
   finish() {
     const { destination, inputs, kinds } = this;
-    return { destination: destination.index, inputs, kinds, before: this.#image(this.before), after: this.#image(this.after) };
+    return {
+      destination: destination.index,
+      inputs,
+      kinds,
+      before: this.#image(this.before),
+      after: this.#image(this.after),
+    };
   }
 
   /** @param {unknown[][]} rows */

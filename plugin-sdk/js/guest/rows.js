@@ -14,14 +14,17 @@ const PROBES = ["toJSON", "then"];
  */
 export function rowMaker(names) {
   // A misspelt name would otherwise read as undefined, and a filter would drop or pass every row in silence.
-  const guard = new Proxy({}, {
-    get(plain, name, row) {
-      if (typeof name === "symbol" || name in plain || PROBES.includes(name)) return Reflect.get(plain, name);
-      const declared = names.find((read) => read.toLowerCase() === name.toLowerCase());
-      if (declared === undefined) throw new RangeError(`the plan's reads do not include \`${name}\``);
-      return row[declared];
+  const guard = new Proxy(
+    {},
+    {
+      get(plain, name, row) {
+        if (typeof name === "symbol" || name in plain || PROBES.includes(name)) return Reflect.get(plain, name);
+        const declared = names.find((read) => read.toLowerCase() === name.toLowerCase());
+        if (declared === undefined) throw new RangeError(`the plan's reads do not include \`${name}\``);
+        return row[declared];
+      },
     },
-  });
+  );
   // Assignments stop here, short of the guard, which would slow them.
   const shape = Object.create(guard, Object.fromEntries(names.map((name) => [name, { writable: true }])));
   // Fixed names are several times faster than computed ones.
@@ -53,7 +56,8 @@ export class Inputs {
       throw new PluginError(`the plan has an unknown key \`${key}\`; the keys are \`${known.join("`, `")}\``);
     }
     const { reads = [] } = plan;
-    if (!Array.isArray(reads)) throw new PluginError(`\`reads\` must be a list of column names, and is ${kindOf(reads)}`);
+    if (!Array.isArray(reads))
+      throw new PluginError(`\`reads\` must be a list of column names, and is ${kindOf(reads)}`);
     // A column that is named twice is read once.
     const found = new Map(reads.map((name) => [indexOf(table, name), name]));
     /** @type {Wit.Reads} */

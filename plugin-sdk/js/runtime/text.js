@@ -11,9 +11,12 @@ export class TextEncoder {
   }
 }
 
+const NEXT = "[\x80-\xbf]";
+const TWO_OF_THREE = `(?:\xe0[\xa0-\xbf]|\xed[\x80-\x9f]|[\xe1-\xec\xee\xef]${NEXT})`;
+const TWO_OF_FOUR = `(?:\xf0[\x90-\xbf]|\xf4[\x80-\x8f]|[\xf1-\xf3]${NEXT})`;
+const WHOLE = `[\xc2-\xdf]${NEXT}|${TWO_OF_THREE}${NEXT}|${TWO_OF_FOUR}${NEXT}{2}`;
 /** A well-formed sequence of bytes, or else as much as starts one. */
-const SEQUENCE =
-  /([\xc2-\xdf][\x80-\xbf]|(?:\xe0[\xa0-\xbf]|\xed[\x80-\x9f]|[\xe1-\xec\xee\xef][\x80-\xbf])[\x80-\xbf]|(?:\xf0[\x90-\xbf]|\xf4[\x80-\x8f]|[\xf1-\xf3][\x80-\xbf])[\x80-\xbf]{2})|\xe0[\xa0-\xbf]|\xed[\x80-\x9f]|[\xe1-\xec\xee\xef][\x80-\xbf]|(?:\xf0[\x90-\xbf]|\xf4[\x80-\x8f]|[\xf1-\xf3][\x80-\xbf])[\x80-\xbf]?|[\x80-\xff]/g;
+const SEQUENCE = new RegExp(`(${WHOLE})|${TWO_OF_THREE}|${TWO_OF_FOUR}${NEXT}?|[\x80-\xff]`, "g");
 /** Each byte is an argument, and those are limited. */
 const CHUNK = 8192;
 

@@ -7,6 +7,7 @@ import { kindOf, PluginError } from "./errors.js";
 import { INTEGER_BYTES } from "./types.js";
 
 const BYTES = ["binary", "geometry", "vector", "other"];
+const [LEAST_SIGNED, SIGNED_BOUND, UNSIGNED_BOUND] = [-(2n ** 63n), 2n ** 63n, 2n ** 64n];
 
 /**
  * @param {Wit.Cells} cells
@@ -60,16 +61,20 @@ export function writeCells(name, type, values) {
  */
 function writerOf({ name, unsigned }) {
   if (name in INTEGER_BYTES && !unsigned) {
-    return { tag: "signed", filler: 0n, convert: (value) => integer(value, -(2n ** 63n), 2n ** 63n) };
+    return { tag: "signed", filler: 0n, convert: (value) => integer(value, LEAST_SIGNED, SIGNED_BOUND) };
   }
   if (name in INTEGER_BYTES || name === "bit" || name === "year") {
-    return { tag: "unsigned", filler: 0n, convert: (value) => integer(value, 0n, 2n ** 64n) };
+    return { tag: "unsigned", filler: 0n, convert: (value) => integer(value, 0n, UNSIGNED_BOUND) };
   }
   if (name === "float" || name === "double") {
     return { tag: "doubles", filler: 0, convert: (value) => (Number.isFinite(value) ? value : undefined) };
   }
   if (BYTES.includes(name)) {
-    return { tag: "bytes", filler: new Uint8Array(), convert: (value) => (value instanceof Uint8Array ? value : undefined) };
+    return {
+      tag: "bytes",
+      filler: new Uint8Array(),
+      convert: (value) => (value instanceof Uint8Array ? value : undefined),
+    };
   }
   return { tag: "strings", filler: "", convert: text };
 }
@@ -101,7 +106,10 @@ function text(value, type) {
     if (name === "date") return value.toISOString().slice(0, 10);
     if (name !== "datetime" && name !== "timestamp") return undefined;
     const rounded = new Date(value.getTime() + Math.floor(500 / 10 ** scale)).toISOString();
-    return rounded.replace("T", " ").replace("Z", "000").slice(0, scale > 0 ? 20 + scale : 19);
+    return rounded
+      .replace("T", " ")
+      .replace("Z", "000")
+      .slice(0, scale > 0 ? 20 + scale : 19);
   }
   return undefined;
 }

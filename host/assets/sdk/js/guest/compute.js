@@ -11,7 +11,11 @@ export function compute(planner) {
   return {
     plan: exported((/** @type {number} */ id, /** @type {Wit.Table} */ definition) =>
       planWith(planner, definition, (table, plan) => {
-        plans[id] = { plan, inputs: new Inputs(table, plan, "evaluate", ["writes"]), outputs: new Outputs(plan.writes) };
+        plans[id] = {
+          plan,
+          inputs: new Inputs(table, plan, "evaluate", ["writes"]),
+          outputs: new Outputs(plan.writes),
+        };
         return { reads: plans[id].inputs.declared, writes: plans[id].outputs.declared };
       }),
     ),

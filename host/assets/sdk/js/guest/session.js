@@ -53,7 +53,7 @@ export function planWith(planner, definition, declare) {
   if (plan === null) return null;
   // Taking undefined for null would let a forgotten `return` pass every row unmasked.
   if (typeof plan !== "object" || plan instanceof Promise) {
-    throw new PluginError(`\`${planner.name}\` returned ${kindOf(plan)}: return a plan, or null to leave the table alone`);
+    throw new PluginError(`the plan is ${kindOf(plan)}: return an object, or null to leave the table alone`);
   }
   return declare(table, plan);
 }

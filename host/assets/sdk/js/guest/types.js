@@ -71,7 +71,8 @@ export function witType({ name, unsigned, precision = 0, scale = 0, labels, char
   if (!(precision >= 0 && precision <= 65 && scale >= 0 && scale <= 30)) {
     throw new PluginError(`a ${name} cannot have so many digits`);
   }
-  if (Object.hasOwn(INTEGER_BYTES, name)) return { tag: unsigned ? "unsigned-int" : "signed-int", val: INTEGER_BYTES[name] };
+  if (Object.hasOwn(INTEGER_BYTES, name))
+    return { tag: unsigned ? "unsigned-int" : "signed-int", val: INTEGER_BYTES[name] };
   if (name === "bit") return { tag: name, val: precision };
   if (name === "decimal") return { tag: name, val: { precision, scale } };
   if (TIMES.includes(name)) return { tag: name, val: scale };
@@ -79,7 +80,9 @@ export function witType({ name, unsigned, precision = 0, scale = 0, labels, char
   if ((name === "enum" || name === "set") && labels) return { tag: name === "set" ? name : "enumeration", val: labels };
   if (name === "other" && serverName) return { tag: name, val: serverName };
   if (PLAIN.includes(name)) return { tag: name };
-  throw new PluginError(`\`${name}\` is not a type: use one such as text, bigint unsigned, decimal(10,2) or datetime(6)`);
+  throw new PluginError(
+    `\`${name}\` is not a type: use one such as text, bigint unsigned, decimal(10,2) or datetime(6)`,
+  );
 }
 
 /**
