@@ -1,4 +1,7 @@
-/** @param {number} length */
+/**
+ * It must cross as it is: from a plain array, componentize-qjs cuts a `u32` down to 2 ** 31 - 1.
+ * @param {number} length
+ */
 export function emptyBitmap(length) {
   return new Uint32Array((length + 31) >>> 5);
 }

@@ -28,7 +28,7 @@ export function filter(planner) {
         }
         if (answer) kept[index >>> 5] |= 1 << index;
       }
-      return [...kept];
+      return kept;
     }),
   };
 }

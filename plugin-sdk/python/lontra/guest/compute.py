@@ -25,7 +25,8 @@ class Compute:
     @session.exported
     def evaluate(self, table_id: int, rows: wit.Rows) -> list[wit.Cells]:
         bound, run = _plans[table_id], session.plugin.compute
-        answers = [run(row) for row in bound.rows(rows)]
+        # Copies, since a plugin may fill the same dict for every row.
+        answers = [got.copy() if type(got := run(row)) is dict else _tidied(got, bound) for row in bound.rows(rows)]
         columns = _columns(answers, bound) or _columns([_tidied(answer, bound) for answer in answers], bound)
         return list(map(cells.write, bound.writes, bound.writes.values(), columns))
 
@@ -35,7 +36,7 @@ def _columns(answers: list[Any], bound: Bound) -> list[list[Any]]:
     try:
         if sum(map(len, answers)) == len(answers) * len(bound.writes):
             return [list(map(itemgetter(name), answers)) for name in bound.writes]
-    except (KeyError, TypeError):
+    except KeyError:
         pass
     return []
 

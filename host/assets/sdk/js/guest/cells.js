@@ -39,9 +39,10 @@ export function readCells({ values: { tag, val }, nulls }) {
  */
 export function writeCells(name, type, values) {
   const { tag, filler, convert } = writerOf(type);
-  const nulls = emptyBitmap(values.length);
-  for (let index = 0; index < values.length; index++) {
+  const [nulls, isText] = [emptyBitmap(values.length), tag === "strings"];
+  for (let index = 0, count = values.length; index < count; index++) {
     const value = values[index];
+    if (isText && typeof value === "string" && value.isWellFormed()) continue;
     if (value === null) {
       setBit(nulls, index);
       values[index] = filler;
@@ -51,7 +52,7 @@ export function writeCells(name, type, values) {
     }
   }
   const val = tag === "bytes" ? packed(/** @type {Uint8Array[]} */ (values)) : values;
-  return { values: /** @type {Wit.Values} */ ({ tag, val }), nulls: [...nulls] };
+  return { values: /** @type {Wit.Values} */ ({ tag, val }), nulls };
 }
 
 /**
@@ -91,11 +92,11 @@ function integer(value, least, bound) {
 }
 
 /**
- * @param {any} value
+ * @param {any} value Anything but a well-formed string.
  * @param {Type} type
  */
 function text(value, type) {
-  if (typeof value === "string") return value.isWellFormed() ? value : undefined;
+  if (typeof value === "string") return undefined;
   const { name, scale = 0 } = type;
   if (name === "json") return JSON.stringify(value);
   if (name === "decimal" && typeof value === "bigint") return scale > 0 ? `${value}.${"0".repeat(scale)}` : `${value}`;

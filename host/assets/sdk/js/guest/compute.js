@@ -24,14 +24,13 @@ export function compute(planner) {
       const { plan, inputs, outputs } = plans[id];
       const { names, types } = outputs;
       const rows = inputs.rows(given);
-      const columns = names.map(() => /** @type {unknown[]} */ ([]));
-      for (let index = 0; index < rows.length; index++) {
+      const [count, width, columns] = [rows.length, names.length, names.map(() => /** @type {unknown[]} */ ([]))];
+      for (let index = 0; index < count; index++) {
         const answer = plan.evaluate(rows[index]);
-        if (answer === undefined || answer === null || Object.keys(answer).length !== names.length) {
-          complete(outputs, answer);
-        }
-        for (let at = 0; at < names.length; at++) {
-          const value = answer[names[at]];
+        // To look for stray names in every answer would cost as much as a plugin's own work.
+        if (index === 0) complete(outputs, answer);
+        for (let at = 0; at < width; at++) {
+          const value = answer?.[names[at]];
           columns[at][index] = value === undefined ? complete(outputs, answer)[at] : value;
         }
       }

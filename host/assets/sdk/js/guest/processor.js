@@ -57,7 +57,7 @@ export function processor(planner) {
           isFirst = false;
         }
       });
-      return { passed: [...passed], emitted: runs.map((run) => run.finish()) };
+      return { passed, emitted: runs.map((run) => run.finish()) };
     }),
   };
 }
@@ -128,7 +128,7 @@ class Run {
         if (row[at] === undefined) setBit(absent, index);
         return row[at] ?? null;
       });
-      return { cells: writeCells(name, types[at], values), absent: [...absent] };
+      return { cells: writeCells(name, types[at], values), absent };
     });
   }
 }

@@ -1,7 +1,7 @@
 // The WIT, as componentize-qjs maps it.
 
 declare namespace Wit {
-  type Bitmap = number[];
+  type Bitmap = ArrayLike<number>;
   type TableName = { database: string; table: string };
   type ColumnType = { tag: string; val?: any };
   type Column = { name: string; kind: ColumnType; generated: boolean; attributes: [string, string][] };
