@@ -30,3 +30,5 @@ mod shards;
 mod start;
 mod tls;
 mod transactions;
+mod weights;
+mod writes;

@@ -35,7 +35,7 @@ const SEED: &str = "INSERT INTO s_0 VALUES (1, 1, 'a'), (9, 9, 'z'); INSERT INTO
 
 #[test]
 fn a_row_moved_between_shards_survives_in_any_order() -> Result<()> {
-    for table_keys in ["", "merge = true"] {
+    for table_keys in ["", "merge = false"] {
         let scenario = shards("", table_keys)?;
         assert_merges(&scenario, SEED)?;
         for statements in [

@@ -75,10 +75,12 @@ pub fn bind(routed: &Routed<'_>, target: &Described, foreign_keys: &[ForeignKey]
     add_foreign_keys(&mut binding, routed, foreign_keys);
     if routed.filtered && (binding.deletes_cascade || !binding.updates_cascade.is_empty()) {
         let cause = format!(
-            "{} has a filter and a cascading foreign key refers to it, which this version does not support",
+            "{} has a filter or a processor, and a cascading foreign key refers to it, which this version does not support",
             routed.source.name
         );
-        return Err(Error::data(cause).help("take the filter off that table"));
+        return Err(
+            Error::data(cause).help("take it off that table: the binlog leaves cascades out, so no plugin sees them")
+        );
     }
     (binding.layout, binding.early_key) = (layout(&binding), early_key(&binding, routed));
     Ok(binding)
