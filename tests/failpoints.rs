@@ -15,7 +15,7 @@ const SCHEMA: &str = "
         PARTITION BY RANGE (id) (PARTITION low VALUES LESS THAN (100), PARTITION high VALUES LESS THAN MAXVALUE);";
 const BEFORE: &str = "INSERT INTO a VALUES (1, 1); INSERT INTO b VALUES (2, 2); INSERT INTO parts VALUES (3, 3); INSERT INTO keyless VALUES (1)";
 
-fn crash(scenario: &Scenario, failpoints: &str) -> Result<()> {
+pub fn crash(scenario: &Scenario, failpoints: &str) -> Result<()> {
     let run = scenario.lontra.spawn_with(CATCH_UP, &[("FAILPOINTS", failpoints)])?.wait()?;
     ensure!(run.status.signal() == Some(SIGABRT), "expected a crash at {failpoints}, but lontra {run}");
     Ok(())

@@ -10,6 +10,8 @@ mod config_reload;
 mod conversions;
 mod crashes;
 mod ddl;
+mod ddl_shards;
+mod ddl_views;
 mod dialects;
 mod differential;
 mod docs;

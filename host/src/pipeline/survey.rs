@@ -3,6 +3,7 @@
 //! The source shows its tables as they are now, but the stream needs them as they were at its position, so the
 //! binlog is read ahead once. A table that no DDL touches there was as the source has it now. One that DDL does
 //! touch was as the target has it, provided that this DDL leads from there to the source's present definition.
+//! Failing that, and always where the target is merged or shared, the DDL is undone if it can be.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
@@ -16,7 +17,7 @@ use crate::config::Tables;
 use crate::error::{Error, Result, printable};
 use crate::mysql::catalog::{self, UniqueColumns};
 use crate::mysql::grants::On;
-use crate::schema::{DatabaseDefaults, History, Revision};
+use crate::schema::{DatabaseDefaults, Earlier, History, Mapping, Revision, Rewind};
 use crate::target::mysql::Inspector;
 
 /// Errs towards a match, as in a comment. That only defers a check, or asks for a later start.
@@ -55,6 +56,7 @@ struct Ahead {
     moved_in_vain: BTreeSet<TableName>,
     databases: BTreeSet<String>,
     history: History,
+    rewind: Rewind,
 }
 
 pub async fn survey(source: &mut Source, target: &mut Inspector, tables: &Tables, resume: &Resume) -> Result<Survey> {
@@ -64,7 +66,11 @@ pub async fn survey(source: &mut Source, target: &mut Inspector, tables: &Tables
     let on_source: BTreeSet<TableName> = source_keys.keys().cloned().collect();
     let targets: BTreeSet<TableName> = target.table_names().await?.into_iter().collect();
     let candidates = targets.iter().flat_map(|name| tables.named_sources(name)).chain(on_source.iter().cloned());
-    let with_target = |name| Some(tables.follow(&name)?.target).filter(|to| targets.contains(to)).map(|to| (name, to));
+    // Where a plugin of the user's may choose the target, the binding finds out whether that exists.
+    let with_target = |name| {
+        let mut followed = Mapping::fan_out(tables, &name).into_iter();
+        followed.find(|to| targets.contains(&to.target) || to.may_redirect).map(|to| (name, to.target))
+    };
     let on_target: BTreeMap<TableName, TableName> = candidates.filter_map(with_target).collect();
     let exact = tables.entries().iter().filter_map(|entry| entry.exact.as_ref());
     for name in on_target.keys().chain(exact) {
@@ -107,17 +113,16 @@ pub async fn survey(source: &mut Source, target: &mut Inspector, tables: &Tables
     }
     let mut shapeless = Vec::new();
     for (name, sides) in new_tables {
-        let touched = ahead.tables.contains(&name);
-        let leads_to_now = same_shape(ahead.history.table(&name).map(Arc::as_ref), sides.source.as_deref());
-        if touched && (!leads_to_now || (sides.identical && ahead.moved_in_vain.contains(&name))) {
-            shapeless.push(name);
-            continue;
+        match at_position(&name, sides, &ahead, tables) {
+            Earlier::Was(table) => {
+                if !starting {
+                    info!("{name} joins the pipeline at its position; rows from before are not copied");
+                }
+                revisions.push(Revision::Table(name, Some(Arc::new(table))));
+            }
+            Earlier::Absent => {}
+            Earlier::Unknown => shapeless.push(name),
         }
-        if !starting {
-            info!("{name} joins the pipeline at its position; rows from before are not copied");
-        }
-        revisions
-            .extend(if touched { sides.target } else { sides.source }.map(|table| Revision::Table(name, Some(table))));
     }
     for (name, sides) in new_databases {
         let defaults = if ahead.databases.contains(&name) { sides.target } else { sides.source };
@@ -126,6 +131,46 @@ pub async fn survey(source: &mut Source, target: &mut Inspector, tables: &Tables
     let missing =
         on_source.into_iter().filter(|name| tables.follow(name).is_some() && !on_target.contains_key(name)).collect();
     Ok(Survey { source_keys, revisions, missing, shapeless })
+}
+
+fn at_position(name: &TableName, sides: Sides<Arc<Table>>, ahead: &Ahead, tables: &Tables) -> Earlier {
+    if !ahead.tables.contains(name) {
+        return sides.source.map_or(Earlier::Absent, |table| Earlier::Was(Arc::unwrap_or_clone(table)));
+    }
+    let followed = Mapping::fan_out(tables, name);
+    let is_pooled = followed.iter().any(|to| to.merged || to.shared);
+    let has_plugins = followed.iter().any(|to| to.treatment.is_some());
+    let (replayed, now) = (ahead.history.table(name).map(Arc::as_ref), sides.source.as_deref());
+    let undone = ahead.rewind.earlier(name, now);
+    // A target that has an added column is itself past the position, unless another table has brought it there.
+    let is_past = |was: &Table| {
+        let mut added =
+            now.iter().flat_map(|now| &now.columns).filter(|column| was.column_index(&column.name).is_none());
+        added.any(|column| sides.target.as_ref().is_some_and(|target| target.column_index(&column.name).is_some()))
+    };
+    let is_undone = matches!(&undone, Earlier::Was(was) if !is_past(was));
+    let leads_to_now = same_shape(replayed, now) && !(sides.identical && ahead.moved_in_vain.contains(name));
+    // With nothing left on the source to compare, only a table that passes as it is can be trusted.
+    match sides.target.as_deref().filter(|_| leads_to_now && !(has_plugins && now.is_none())) {
+        _ if is_pooled || is_undone || (has_plugins && undone == Earlier::Absent) => undone,
+        Some(target) => Earlier::Was(match replayed.zip(now) {
+            Some((replayed, now)) if !same_rules(replayed, now) => without_rules(target),
+            _ => target.clone(),
+        }),
+        None if undone == Earlier::Absent && sides.target.is_none() => undone,
+        None => Earlier::Unknown,
+    }
+}
+
+fn same_rules(one: &Table, other: &Table) -> bool {
+    (&one.collation, &one.primary_key) == (&other.collation, &other.primary_key)
+        && one.columns.iter().zip(&other.columns).all(|(one, other)| one.collation == other.collation)
+}
+
+/// The target's own key and collations must not be taken for the source's.
+fn without_rules(table: &Table) -> Table {
+    let columns = table.columns.iter().map(|column| Column { collation: None, ..column.clone() }).collect();
+    Table { columns, collation: None, primary_key: None, ..table.clone() }
 }
 
 fn is_incomplete(table: &Table) -> bool {
@@ -146,7 +191,7 @@ fn complete(known: &Table, now: Table) -> Option<Table> {
 /// DDL passes a table by while it is out of the config, so its definition must be read again if it returns.
 fn forget_unmapped(history: &History, tables: &Tables) -> Result<Vec<Revision>> {
     let (kept, left): (Vec<_>, Vec<_>) =
-        history.tables().map(|table| &table.name).partition(|name| tables.follow(name).is_some());
+        history.tables().map(|table| &table.name).partition(|name| Mapping::follow(tables, name).is_some());
     if let (Some(example), true) = (left.first(), kept.is_empty()) {
         return Err(Error::setup(format!("the checkpoint under this name is for other tables, such as {example}, and the config maps none of them"))
             .help("correct `from`; or give this pipeline a name of its own; or start it afresh with `lontra reset PIPELINE --to START`"));
@@ -223,6 +268,7 @@ async fn read_ahead(
     }
     let scanned = Scan::definitions(source, resume, tables, |parsed, statement| {
         let named = parsed.tables();
+        ahead.rewind.note(parsed);
         let order = |history: &History| {
             let columns =
                 |name| Some(history.table(name)?.columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>());

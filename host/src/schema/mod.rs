@@ -10,6 +10,7 @@ mod history;
 mod lex;
 mod mapping;
 mod parse;
+mod rewind;
 mod shown;
 #[cfg(test)]
 mod tests;
@@ -20,6 +21,7 @@ pub use forward::{Debt, Definitions, Forwarded, Forwarder, Projection, Projector
 pub use history::{DatabaseDefaults, History, Revision};
 pub use mapping::{Followed, FollowedDatabase, Mapping};
 pub use parse::{Kind, Parsed, canonical, classify, column_type};
+pub use rewind::{Earlier, Rewind};
 pub use shown::shown;
 
 /// MySQL's own limit, which also bounds the work that one statement can cause.

@@ -1,0 +1,1 @@
+DELETE FROM reports.orders WHERE id % 128 = 5;

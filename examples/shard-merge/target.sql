@@ -1,0 +1,2 @@
+CREATE DATABASE reports;
+CREATE TABLE reports.orders (id INT PRIMARY KEY, total DECIMAL(8,2) NOT NULL, note VARCHAR(20), fax VARCHAR(20) NOT NULL);

@@ -1,0 +1,1 @@
+CREATE TABLE club.members_backup SELECT * FROM club.members;
