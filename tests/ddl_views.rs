@@ -118,6 +118,15 @@ fn each_target_of_a_fan_out_gets_ddl_through_its_own_view_once() -> Result<()> {
 }
 
 #[test]
+fn a_filters_column_cannot_trade_its_name() -> Result<()> {
+    let scenario = Scenario::shared("CREATE TABLE t (id INT PRIMARY KEY, secret INT, other INT)")?;
+    scenario.configure(|config| config.table_keys = "where = 'secret = 0'".into())?;
+    scenario.catch_up()?;
+    scenario.on_source("ALTER TABLE t RENAME COLUMN secret TO other, RENAME COLUMN other TO secret")?;
+    scenario.fails_to_catch_up(&["a filter may read it"]).map(drop)
+}
+
+#[test]
 fn columns_that_trade_names_pause_even_if_ddl_is_ignored() -> Result<()> {
     let scenario = Scenario::shared("CREATE TABLE t (id INT PRIMARY KEY, phone TEXT, note TEXT)")?;
     scenario.configure(|config| {

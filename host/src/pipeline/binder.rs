@@ -47,7 +47,9 @@ impl Binder {
     }
 
     /// Returns an error for each table that cannot be bound.
-    pub async fn bind(&mut self, sources: Vec<Arc<Table>>) -> Result<Vec<Error>> {
+    pub async fn bind(&mut self, mut sources: Vec<Arc<Table>>) -> Result<Vec<Error>> {
+        // The history also holds the helpers of merged tables, which have no target.
+        sources.retain(|table| self.tables.follow(&table.name).is_some());
         sources.iter().for_each(|table| self.forwarder.note_rows(&table.name));
         let routes = self
             .plugins

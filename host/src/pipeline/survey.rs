@@ -13,7 +13,7 @@ use tracing::{info, warn};
 
 use crate::capture::{Resume, Scan, Source};
 use crate::change::{Column, ColumnType, ForeignKey, Table, TableName};
-use crate::config::Tables;
+use crate::config::{PluginCode, Tables};
 use crate::error::{Error, Result, printable};
 use crate::mysql::catalog::{self, UniqueColumns};
 use crate::mysql::grants::On;
@@ -68,7 +68,7 @@ pub async fn survey(source: &mut Source, target: &mut Inspector, tables: &Tables
     let candidates = targets.iter().flat_map(|name| tables.named_sources(name)).chain(on_source.iter().cloned());
     // Where a plugin of the user's may choose the target, the binding finds out whether that exists.
     let with_target = |name| {
-        let mut followed = Mapping::fan_out(tables, &name).into_iter();
+        let mut followed = Mapping::fan_out(tables, &name).into_iter().filter(|to| to.stands_in_for.is_none());
         followed.find(|to| targets.contains(&to.target) || to.may_redirect).map(|to| (name, to.target))
     };
     let on_target: BTreeMap<TableName, TableName> = candidates.filter_map(with_target).collect();
@@ -309,9 +309,14 @@ async fn unlike_cascades(
     let mut theirs = target.foreign_keys(&sources.keys().map(|name| name.database.clone()).collect()).await?;
     theirs.retain(|key| key.cascades() && sources.contains_key(&key.child) && sources.contains_key(&key.parent));
 
+    // Where columns may have other names on the target, only their number can be compared.
+    let mut plugins = tables.entries().iter().flat_map(|entry| &entry.plugins);
+    let may_rename =
+        plugins.any(|plugin| matches!(plugin.code, PluginCode::File(_)) || plugin.config.get("rename").is_some());
+    let spell = |name: &String| if may_rename { String::new() } else { name.to_lowercase() };
     // A key as one source table needs it on one of its targets.
     let effect = |source: &TableName, child: &TableName, parent: &TableName, key: &ForeignKey| {
-        let columns = key.columns.iter().chain(&key.parent_columns).map(|name| name.to_lowercase()).collect::<Vec<_>>();
+        let columns = key.columns.iter().chain(&key.parent_columns).map(spell).collect::<Vec<_>>();
         (source.clone(), child.clone(), parent.clone(), columns, key.on_delete, key.on_update)
     };
     let given = theirs.iter().flat_map(|key| sources[&key.child].iter().map(move |&source| (source, key)));

@@ -8,6 +8,7 @@ mod column;
 mod create;
 mod key;
 mod names;
+mod piece;
 mod present;
 mod removal;
 mod rename;

@@ -9,10 +9,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::Job;
-use super::alter::{Change, Piece, Role, assemble};
+use super::alter::assemble;
 use super::names::Wording;
+use super::piece::{Change, Piece, Role};
 use super::stage::{self, Stages};
 use super::view::View;
+use super::writer::quote_table;
 use crate::change::{Ddl, Settings, Statement, TableName};
 use crate::error::{Error, Result};
 use crate::schema::effect::{Creation, Move};
@@ -30,7 +32,7 @@ pub struct Debt {
     /// The columns and keys that it is about, in lower case.
     names: Vec<String>,
     pub(super) adds: bool,
-    pub(super) drops: bool,
+    drops: bool,
     pub(super) rename: Option<Rename>,
     /// The last stage, which may be empty, with the table's name as it is written under `settings`.
     pub(super) last: Vec<u8>,
@@ -79,51 +81,61 @@ impl Job<'_> {
         if new.is_empty() {
             return Ok(Vec::new());
         }
-        let siblings = self.siblings(change.after);
-        let mut open: Vec<Debt> = Vec::new();
-        for debt in self.history.debts.values().flatten().filter(|debt| debt.target == *target) {
-            if !open.iter().any(|other| other.is(debt)) {
-                open.push(debt.clone());
-            }
-        }
+        let mut siblings = self.siblings(change.after);
+        siblings.retain(|sibling| !sibling.is_retired());
+        let (open, table) = (self.open_debts(target), wording.writer.encode(&quote_table(target))?);
         let round =
             self.history.debts.values().flatten().chain(&self.released).map(|debt| debt.round + 1).max().unwrap_or(0);
-        let (mut now, mut refusal, mut owed) = (Vec::new(), None::<Error>, BTreeMap::<_, Vec<Debt>>::new());
+        let (mut now, mut taken, mut refusal) = (Vec::new(), Vec::new(), None::<Error>);
+        let mut owed = BTreeMap::<_, Vec<Debt>>::new();
         for (mark, piece) in new {
             let names = names(&piece.role);
             let pending: Vec<_> =
                 open.iter().filter(|debt| debt.names.iter().any(|name| names.contains(name))).collect();
             let Stages { first, last, rename, refusal: refused } = stage::split(change, wording, &piece, &pending)?;
+            let (adds, drops) = (matches!(piece.role, Role::Add { .. }), matches!(piece.role, Role::Drop(_)));
+            taken.extend(names.last().filter(|_| adds || rename.is_some()).cloned());
+            let (target, table, settings) = (target.clone(), table.clone(), settings.clone());
+            let debt = Debt { target, round, mark, names, adds, drops, rename, last, table, settings };
             let debtors: Vec<_> =
                 siblings.iter().filter(|sibling| !pending.is_empty() || lags(sibling, &piece.role)).collect();
-            let (adds, drops) = (matches!(piece.role, Role::Add { .. }), matches!(piece.role, Role::Drop(_)));
-            let (target, settings) = (target.clone(), settings.clone());
-            let table = wording.writer.encode(&super::writer::quote_table(&target))?;
-            let debt = Debt { target, round, mark, names, adds, drops, rename, last, table, settings };
             for sibling in &debtors {
                 owed.entry(sibling.source.name.clone()).or_default().push(debt.clone());
-            }
-            if adds {
-                // The name now belongs to the new column, which must not be dropped in the old one's place.
-                pending.iter().filter(|debt| debt.drops).for_each(|debt| self.cancel(debt));
-                let retakes = |debts: &[Debt]| debts.iter().any(|other| other.drops && other.names == debt.names);
-                if owed.values().any(|debts| retakes(debts)) {
-                    owed.values_mut()
-                        .flatten()
-                        .filter(|other| other.drops && other.names == debt.names)
-                        .for_each(|other| other.last.clear());
-                    refusal.get_or_insert(Error::data("it drops and adds a column of one name, which the other shards still have")
-                        .help("do so on the target yourself and run `lontra skip`; once every shard has, run `lontra verify --repair`"));
-                }
             }
             refusal = refusal.or(refused);
             now.push(if debtors.is_empty() && !debt.last.is_empty() { piece.text } else { first });
         }
         for (name, debts) in owed {
-            let all = self.history.debts.get(&name).into_iter().flatten().cloned().chain(debts).collect();
-            self.set_debts(&name, all);
+            self.set_debts(&name, [self.debts_of(&name), debts].concat());
         }
+        self.free_names(target, &taken)?;
         refusal.map_or(Ok(now), Err)
+    }
+
+    fn open_debts(&self, target: &TableName) -> Vec<Debt> {
+        let debts = self.history.debts.values().flatten().filter(|debt| debt.target == *target);
+        debts.map(|debt| ((debt.round, &debt.mark), debt)).collect::<BTreeMap<_, _>>().into_values().cloned().collect()
+    }
+
+    /// Fails if a column takes the name of one that is still to be dropped, and sees that it is not dropped instead.
+    fn free_names(&mut self, target: &TableName, taken: &[String]) -> Result<()> {
+        let is_in_the_way = |debt: &Debt| {
+            debt.drops
+                && !debt.last.is_empty()
+                && debt.target == *target
+                && debt.names.iter().any(|name| taken.contains(name))
+        };
+        if !self.history.debts.values().flatten().any(is_in_the_way) {
+            return Ok(());
+        }
+        for (name, mut debts) in self.history.debts.clone() {
+            debts.iter_mut().filter(|debt| is_in_the_way(debt)).for_each(|debt| debt.last.clear());
+            self.set_debts(&name, debts);
+        }
+        Err(Error::data("it reuses the name of a dropped column, which other shards still have").help(
+            "drop the old column and make the change on the target yourself, and run `lontra skip`; once every shard \
+             has followed, run `lontra verify --repair`",
+        ))
     }
 
     fn set_debts(&mut self, table: &TableName, debts: Vec<Debt>) {
@@ -147,13 +159,6 @@ impl Job<'_> {
         self.released.push(debts.remove(index));
         self.set_debts(shard, debts);
         true
-    }
-
-    fn cancel(&mut self, cancelled: &Debt) {
-        for (name, mut debts) in self.history.debts.clone() {
-            debts.iter_mut().filter(|debt| debt.is(cancelled)).for_each(|debt| debt.last.clear());
-            self.set_debts(&name, debts);
-        }
     }
 
     pub(super) fn forgive(&mut self, table: &TableName) {

@@ -11,8 +11,8 @@
 //! | Plain index, dropped key, option | Run. | |
 //! | Other key or constraint, default, partitioning | | Run. |
 
-use super::alter::{Change, Piece, Role};
 use super::names::Wording;
+use super::piece::{Change, Piece, Role};
 use super::present::Present;
 use super::rollout::{Debt, Rename};
 use super::view::Fate;
@@ -41,13 +41,11 @@ pub fn split(change: &Change<'_>, wording: &Wording<'_>, piece: &Piece<'_>, pend
     Ok(match &piece.role {
         Role::Add { column, spec, place } => {
             let name = printable(&column.name);
-            let refusal = if pending.iter().any(|debt| debt.drops) {
-                Some(format!("other shards still have an earlier column `{name}`"))
-            } else {
-                let differs = spec.traits.volatile || (spec.traits.fills_itself && change.after.to.merged);
-                differs.then(|| format!("the target would not fill the new column `{name}` as each source table does"))
-            };
-            let help = "add the column on the target yourself and run `lontra skip`; once every shard has it, run `lontra verify --repair`";
+            let differs = spec.traits.volatile || (spec.traits.fills_itself && change.after.to.merged);
+            let refusal =
+                differs.then(|| format!("the target would not fill the new column `{name}` as each source table does"));
+            let help = "add the column on the target yourself and run `lontra skip`; once every shard has it, \
+                        run `lontra verify --repair`";
             // The statement itself may drop or rename the column that had the name.
             let is_there = has(&column.name) && change.before.projection.table.column_index(&column.name).is_none();
             let first = if is_there { Vec::new() } else { join([&piece.text, place], " ") };

@@ -144,6 +144,11 @@ impl View {
         self.to.stands_in_for.is_some()
     }
 
+    /// It is what a migration has left behind, and so will never be altered again.
+    pub fn is_retired(&self) -> bool {
+        self.is_stand_in() && ["_del", "_old"].iter().any(|suffix| self.source.name.table.ends_with(suffix))
+    }
+
     pub fn describe(&self) -> String {
         let others = if self.to.shared { "other writers" } else { "other source tables" };
         format!("{}, which also holds the rows of {others}", self.name())

@@ -126,6 +126,21 @@ pub fn check_kept(before: &View, after: &View, origins: &[Option<usize>]) -> Res
     Ok(())
 }
 
+/// A filter knows columns by name, so it would judge other values than it has so far.
+pub fn check_filter(before: &View, after: &View, origins: &[Option<usize>]) -> Result<()> {
+    let is_reused = |(column, origin): &(&Column, &Option<usize>)| {
+        before.source.column_index(&column.name).is_some_and(|index| **origin != Some(index))
+    };
+    match after.source.columns.iter().zip(origins).find(is_reused) {
+        Some((column, _)) if after.projection.filtered => Err(Error::data(format!(
+            "the name `{}` passes to another column, and a filter may read it",
+            printable(&column.name)
+        ))
+        .help("fit the config to the new names and change the target's table yourself; then run `lontra skip`")),
+        _ => Ok(()),
+    }
+}
+
 fn keeps_values(was: &Column, now: &Column) -> bool {
     match (&was.kind, &now.kind) {
         (ColumnType::Int { .. } | ColumnType::Text { .. } | ColumnType::Enum { .. } | ColumnType::Set { .. }, kind) => {

@@ -91,6 +91,8 @@ fn a_migration_tool_alters_the_merged_table_and_never_replaces_it() {
         steps.push(source.forward(&format!("RENAME TABLE {table} TO {old}, {ghost} TO {table}")));
     }
     steps.push(source.forward("DROP TABLE _order_0_del"));
+    // The tables that are left behind do not hold up the next roll-out.
+    assert_eq!([0, 1, 2].map(|shard| alter(&mut source, shard, "DROP a")), ["", "", "DROP COLUMN `a`"]);
     let ran: Vec<_> =
         steps.iter().enumerate().filter(|(_, sql)| !sql.is_empty()).map(|(step, sql)| (step, sql.as_str())).collect();
     assert_eq!(
@@ -147,6 +149,10 @@ fn a_clause_that_cannot_be_exact_pauses_once() {
     assert_eq!([1, 2].map(|shard| alter(&mut source, shard, stamp)), ["", ""]);
 
     alter(&mut source, 0, "DROP b");
-    source.pauses("ALTER TABLE order_0 ADD b TEXT", "earlier column `b`");
+    source.pauses("ALTER TABLE order_0 ADD b TEXT", "reuses the name");
     assert_eq!([1, 2].map(|shard| alter(&mut source, shard, "DROP b")), ["", ""]);
+
+    let (mut source, replace) = (shards(), "RENAME COLUMN a TO b, DROP b");
+    source.pauses(format!("ALTER TABLE order_0 {replace}"), "reuses the name");
+    assert_eq!([1, 2].map(|shard| alter(&mut source, shard, replace)), ["", ""]);
 }
