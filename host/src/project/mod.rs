@@ -69,14 +69,15 @@ impl Project {
     }
 
     /// Replaces `plugin.wasm` in one step, and only with code that `accept` takes, since a daemon may be watching it.
-    pub fn build(&self, accept: impl FnOnce(&[u8]) -> Result<()>) -> Result<()> {
+    pub fn build<T>(&self, accept: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
         let _lock = self.lock()?;
         self.refresh()?;
         let code = (self.language.compile)(self)?;
-        accept(&code)?;
+        let accepted = accept(&code)?;
         let (staged, built) = (self.scratch().join("staged.wasm"), self.root.join(BUILT));
         write(&staged, code)?;
-        fs::rename(staged, &built).map_err(cannot("write", &built))
+        fs::rename(staged, &built).map_err(cannot("write", &built))?;
+        Ok(accepted)
     }
 
     fn lock(&self) -> Result<File> {

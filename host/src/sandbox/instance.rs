@@ -6,11 +6,12 @@ use wasmtime::component::ResourceTable;
 use wasmtime::{ResourceLimiter, Store, Trap, UpdateDeadline, WasmBacktrace};
 use wasmtime_wasi::WasiCtx;
 
-use super::code::{Code, mismatched};
+use super::code::Code;
 use super::deadline::{Clock, ticks};
 use super::exports::Exports;
 use super::imports::{Imports, Phase, Services};
 use super::log::shown;
+use super::outline::mismatched;
 use super::wasi;
 use crate::error::{Error, Result};
 

@@ -11,6 +11,7 @@ mod exports;
 mod imports;
 mod instance;
 mod log;
+mod outline;
 mod plugin;
 mod validate;
 mod wasi;
@@ -18,8 +19,9 @@ pub mod wit;
 
 use std::time::Duration;
 
-pub use code::Code;
+pub use code::{Code, hash, read};
 pub use imports::Lookups;
+pub use outline::Outline;
 pub use plugin::{Job, Plan, Plugin};
 
 mod bindings {
