@@ -1,9 +1,7 @@
 use anyhow::Result;
 use testbed::wait_until;
 
-use super::{FOLDERS, Site};
-
-const DELETING: &str = "files = { from = 'from', to = 'to', delete = true }";
+use super::{DELETING, FOLDERS, Site};
 
 /// Rows 1, 2 and so on name the files, and all are on the target.
 fn site_with(keys: &str, paths: &[&str]) -> Result<Site> {
@@ -47,6 +45,29 @@ fn a_file_stays_while_any_row_names_it() -> Result<()> {
     wait_until("the file goes", || Ok(left(&site) == "c"))?;
     assert_eq!(site.get("from/a"), Some("a".into()));
     site.ends_equal(daemon)
+}
+
+#[test]
+fn a_row_that_moves_between_shards_keeps_its_file() -> Result<()> {
+    let site = Site::new(DELETING)?;
+    site.on_source("CREATE TABLE s0 LIKE t; CREATE TABLE s1 LIKE t")?;
+    site.configure(|config| {
+        config.from = format!("{}.s[0-1]", site.name);
+        config.table_keys += &format!("\nto = '{}.t'", site.name);
+    })?;
+    site.catch_up()?;
+    site.put("from/a", "a")?;
+    let steps = [
+        ("INSERT INTO s0 (id, path) VALUES (1, 'a')", "a"),
+        ("BEGIN; INSERT INTO s1 SELECT * FROM s0; DELETE FROM s0; COMMIT", "a"),
+        ("DELETE FROM s1", ""),
+    ];
+    for (sql, expected) in steps {
+        site.on_source(sql)?;
+        site.catch_up()?;
+        assert_eq!(left(&site), expected, "{sql}");
+    }
+    Ok(())
 }
 
 #[test]

@@ -18,6 +18,7 @@ use crate::harness::{CATCH_UP, Scenario};
 
 const SCHEMA: &str = "CREATE TABLE t (id INT PRIMARY KEY, path VARCHAR(200), pad TEXT)";
 const FOLDERS: &str = "files = { from = 'from', to = 'to' }";
+const DELETING: &str = "files = { from = 'from', to = 'to', delete = true }";
 
 struct Site(Scenario);
 

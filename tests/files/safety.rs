@@ -4,7 +4,7 @@ use std::os::unix::fs::{MetadataExt, symlink};
 
 use anyhow::Result;
 
-use super::{FOLDERS, Site};
+use super::{DELETING, FOLDERS, Site};
 use crate::mask::was_ever_written;
 
 #[test]
@@ -74,7 +74,16 @@ fn a_crash_shows_no_row_before_its_file_and_leaves_nothing_behind() -> Result<()
 
 #[test]
 fn a_huge_transaction_brings_the_files_of_all_its_parts() -> Result<()> {
-    let site = Site::started("files = { from = 'from', to = 'to', delete = true }\nmemory = '8MiB'")?;
+    huge_transaction("")
+}
+
+#[test]
+fn a_split_transaction_brings_the_files_of_all_its_parts() -> Result<()> {
+    huge_transaction("split_transactions = true")
+}
+
+fn huge_transaction(keys: &str) -> Result<()> {
+    let site = Site::started(&format!("{DELETING}\nmemory = '8MiB'\n{keys}"))?;
     let there = || (1..=400).filter(|id| id % 10 != 0);
     there().try_for_each(|id| site.put(&format!("from/{}/{id}", id % 7), id.to_string()))?;
     site.on_source(
@@ -111,5 +120,11 @@ fn check_verifies_both_roots() -> Result<()> {
             assert!(log.contains(cause) && log.contains("help:"), "{log}");
         }
     }
+    let resolver = testbed::repo_root().join("host/assets/plugins/file.wasm");
+    site.configure(|config| {
+        config.pipeline_keys.clear();
+        config.table_keys = format!("plugins = [{{ path = {resolver:?}, config.paths = ['{{path}}'] }}]");
+    })?;
+    assert!(site.lontra.run(&["check"])?.exit_code(1)?.log.contains("name files, but the pipeline has no `files`"));
     Ok(())
 }

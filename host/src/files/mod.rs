@@ -95,6 +95,8 @@ impl FileSync {
             note.txn.as_ref().is_some_and(applied) || may_hold(note, note.txn.is_some_and(|txn| begun.contains(&txn)))
         };
         ledger.settle(u64::MAX, committed).await?;
+        // This also shows that the claim holds, as `take_over` needs.
+        ledger.resume_tasks().await?;
         let books = Mutex::new(Books { has_tasks: ledger.has_tasks().await?, ledger, noted: 0, settled: 0 });
         let (brought, committed) = Default::default();
         let files = Self { copier, deletes, splits, books, brought, committed, _cancel };

@@ -78,7 +78,6 @@ pub async fn pending_files(target: &Endpoint, pipeline: &str) -> Result<PendingF
 }
 
 impl Ledger {
-    /// Fails unless the claim holds. Every task is then due.
     pub(super) async fn open(fence: Arc<Fence>, deletes: bool) -> Result<Self> {
         let mut session = fence.connect(FILES_SLOT).await?;
         if !has_tables(&mut session).await? {
@@ -86,10 +85,14 @@ impl Ledger {
                 session.run(&format!("CREATE TABLE IF NOT EXISTS lontra.{table} ENGINE = InnoDB")).await?;
             }
         }
-        let mut ledger = Self { ours: format!("pipeline = {}", fence.name.literal), fence, session, deletes };
-        let unwanted = format!("{} AND task = {}", ledger.fence.name.delete_from("file_tasks"), Task::Delete as u8);
-        let due = format!("UPDATE lontra.file_tasks SET due = 0 WHERE {}", ledger.ours);
-        ledger.write((!deletes).then_some(unwanted).into_iter().chain([due])).await.map(|()| ledger)
+        Ok(Self { ours: format!("pipeline = {}", fence.name.literal), fence, session, deletes })
+    }
+
+    /// Makes every task due, and drops the deletions if they are no longer wanted.
+    pub async fn resume_tasks(&mut self) -> Result<()> {
+        let unwanted = format!("{} AND task = {}", self.fence.name.delete_from("file_tasks"), Task::Delete as u8);
+        let due = format!("UPDATE lontra.file_tasks SET due = 0 WHERE {}", self.ours);
+        self.write((!self.deletes).then_some(unwanted).into_iter().chain([due])).await
     }
 
     /// The same on a new connection, after work on this one was dropped half-way.
