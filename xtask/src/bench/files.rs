@@ -26,8 +26,8 @@ struct Race {
     start: String,
 }
 
-/// Returns the table of results. `scale` is in percent.
-pub fn measure(binary: &Path, scale: u32) -> Result<String> {
+/// `scale` is in percent.
+pub fn race(binary: &Path, scale: u32) -> Result<()> {
     let count = FILES * scale / 100;
     let race = Race::prepare(binary, count)?;
     let mut times: [Vec<Duration>; 3] = Default::default();
@@ -46,7 +46,8 @@ pub fn measure(binary: &Path, scale: u32) -> Result<String> {
         line("Lontra: start, rows, files and exit", whole),
         line("Of that, the files", whole - rows),
     ];
-    Ok(lines.join("\n") + "\n\nAll files matched.")
+    println!("{}\n\nAll files matched.", lines.join("\n"));
+    Ok(())
 }
 
 /// Nothing is left unwritten for the contestant's sync to pay for.
@@ -59,7 +60,7 @@ fn timed(work: impl FnOnce() -> Result<()>) -> Result<Duration> {
 impl Race {
     /// Each folder's rows are one transaction.
     fn prepare(binary: &Path, count: u32) -> Result<Self> {
-        let (source, target) = Server::start_pair(Options::default(), Options::default())?;
+        let (source, target) = Server::start_pair(Options::default(), Options { durable: true, ..Options::default() })?;
         source.run(SCHEMA)?;
         let (file, offset) = source.binlog_end()?;
         let (lontra, mut connection) = (Lontra::new(binary)?, source.connect()?);

@@ -4,6 +4,7 @@
 //! with stock durability and its binlog on. A time counts only if the target's checksums then equal the source's.
 
 mod backlog;
+mod files;
 mod plugins;
 
 use std::path::{Path, PathBuf};
@@ -41,6 +42,8 @@ pub struct Args {
 enum Other {
     /// What a filter, a mask and a reload cost in each language
     Plugins(plugins::Args),
+    /// Copying 10,000 small files with their rows, against `cp -r` and `sync`
+    Files,
 }
 
 /// What the rows of a drain pass through.
@@ -71,8 +74,10 @@ struct LontraRun {
 
 pub fn run(args: &Args) -> Result<()> {
     let host = args.binary.as_deref().map_or_else(Host::release, Host::copy_of)?;
-    if let Some(Other::Plugins(plugins)) = &args.other {
-        return plugins::run(plugins, &host.binary(), args.scale);
+    match &args.other {
+        Some(Other::Plugins(plugins)) => return plugins::run(plugins, &host.binary(), args.scale),
+        Some(Other::Files) => return files::race(&host.binary(), args.scale),
+        None => {}
     }
     let all = <Workload as clap::ValueEnum>::value_variants();
     let mut lines = Vec::new();
