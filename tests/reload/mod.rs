@@ -34,6 +34,15 @@ fn plugins(column: &str, label: &str) -> String {
     format!("plugins = [{{ path = '{FILE}', config = {{ column = '{column}', label = '{label}' }} }}]")
 }
 
+/// What `status` says of the plugins, without the figures that count from the daemon's start.
+fn recorded(scenario: &Scenario) -> Result<Value> {
+    let mut plugins = scenario.lontra.status()?["plugins"].take();
+    if let Some(running) = plugins.pointer_mut("/running/0").and_then(Value::as_object_mut) {
+        running.retain(|key, _| !["rows", "cpu_nanoseconds"].contains(&key.as_str()));
+    }
+    Ok(plugins)
+}
+
 /// A daemon that has started with build `a` and label `0`.
 struct Rig {
     scenario: Scenario,
@@ -82,7 +91,7 @@ impl Rig {
     fn status_when(&self, ready: impl Fn(&Value) -> bool) -> Result<Value> {
         let mut plugins = Value::Null;
         let waited = wait_until("the status changes", || {
-            plugins = self.scenario.lontra.status()?["plugins"].take();
+            plugins = recorded(&self.scenario)?;
             Ok(ready(&plugins))
         });
         waited.with_context(|| format!("{plugins}\n{}", self.daemon.log()))?;

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use testbed::wait_until;
 
-use super::{RELOADED, Rig, build, plugins};
+use super::{RELOADED, Rig, build, plugins, recorded};
 use crate::harness::place_of;
 
 #[test]
@@ -27,7 +27,7 @@ fn status_shows_the_swap_and_the_stale_tables_even_after_a_restart() -> Result<(
 
     rig.daemon.terminate()?.success()?;
     rig.scenario.catch_up()?;
-    assert_eq!(rig.scenario.lontra.status()?["plugins"], swapped);
+    assert_eq!(recorded(&rig.scenario)?, swapped);
 
     rig.scenario.configure(|config| config.table_keys = plugins("stamp", "1"))?;
     rig.daemon = rig.scenario.follow()?;
