@@ -8,6 +8,7 @@ mod all_servers;
 mod cases;
 mod config_reload;
 mod conversions;
+mod copy;
 mod crashes;
 mod ddl;
 mod ddl_shards;

@@ -10,6 +10,7 @@ pub mod capture;
 pub mod change;
 pub mod cli;
 pub mod config;
+mod copy;
 pub mod error;
 mod files;
 mod lines;

@@ -41,7 +41,7 @@ impl Case {
         self.directive("only").is_none_or(|only| flavor.to_string().starts_with(only))
     }
 
-    /// Runs the case from a backlog and then live. The source's refusal of its SQL is a [`testbed::Refused`].
+    /// Runs the case from a backlog, as a copy of its result, and then live. The source's refusal of its SQL is a [`testbed::Refused`].
     pub fn run(&self, source: &Arc<Server>, target: &Arc<Server>) -> Result<Outcome> {
         let backlog = Scenario::between(source.clone(), target.clone(), &self.schema)?;
         let first = backlog.lontra.run(CATCH_UP)?;
@@ -52,6 +52,7 @@ impl Case {
         first.success()?;
         backlog.on_source(&self.changes)?;
         backlog.catches_up_exactly().context("from a backlog")?;
+        backlog.copies_afresh().context("as a copy")?;
 
         let live = Scenario::between(source.clone(), target.clone(), &self.schema)?;
         let daemon = live.follow()?;

@@ -141,6 +141,14 @@ impl Scenario {
         self.same()
     }
 
+    /// Drops the target's database, and copies the source's.
+    pub fn copies_afresh(&self) -> Result<()> {
+        self.target.run(&format!("DROP DATABASE {}", self.name))?;
+        self.configure(|config| config.start = "'copy'".into())?;
+        self.command("reset", &["--to", "copy"])?;
+        self.catches_up_exactly()
+    }
+
     /// Waits until the running daemon has made both sides equal, without pausing or ending on the way.
     pub fn converges(&self, daemon: &mut Daemon) -> Result<()> {
         let mut comparison = Ok(());

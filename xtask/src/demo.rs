@@ -1,4 +1,4 @@
-//! Two throw-away servers, a live load on one, and Lontra masking card numbers on the way to the other.
+//! Two throw-away servers, a live load on one, and Lontra copying it and masking card numbers on the way to the other.
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -32,13 +32,12 @@ pub fn run() -> Result<()> {
     println!("Starting two MySQL servers on loopback");
     let (source, target) = Server::start_pair(Options::default(), Options::default())?;
     source.run(SCHEMA)?;
-    target.run(SCHEMA)?;
+    source.connect_to("shop")?.run(&[ONE_ROUND; 100].join(";"))?;
 
     let config = format!(
         r#"[pipelines.shop]
 source = "{}"
 target = "{}"
-start = "now"
 
 [[pipelines.shop.tables]]
 from = "shop.orders"
@@ -51,7 +50,7 @@ plugins = [{{ use = "mask", config = {{ columns = {{ card = {{ keep_last = 4 }} 
     let lontra = Lontra::new(host.binary())?;
     lontra.configure(&config)?;
     let mut daemon = lontra.spawn(&["run"])?;
-    daemon.wait_for_log("streaming from")?;
+    daemon.wait_for_log("the copy is complete")?;
     print!("{}", daemon.log());
 
     watch_under_load(&source, &target, &lontra)?;

@@ -5,7 +5,7 @@
 //! - Huge: they leave as fragments while it is still being read.
 //! - After a savepoint, or in an XA transaction, they may still be undone. They wait, on disk if huge.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
 use super::cursor::{Cursor, Reading};
@@ -14,7 +14,7 @@ use super::held::Held;
 use super::statement::judge;
 use super::tables::Tables;
 use super::{Definition, Item, Resume};
-use crate::change::{Batch, Fault, Place, Position, Prepared, Statement, Txn};
+use crate::change::{Batch, Fault, Place, Position, Prepared, Statement, TableName, Txn};
 use crate::error::{Error, Result};
 use crate::schema::{self, Kind, Mapping, Parsed};
 
@@ -105,6 +105,11 @@ impl Assembler {
             items: VecDeque::new(),
             releasing: None,
         }
+    }
+
+    /// Passes over the rows and the DDL of these tables for as long as the history lacks them.
+    pub fn leave_out(&mut self, waiting: BTreeSet<TableName>) {
+        self.tables.waiting = waiting;
     }
 
     pub fn place(&self) -> &Place {
@@ -307,14 +312,19 @@ impl Assembler {
         };
         open.definitions += 1;
         let (txn, number, skipped) = (open.txn.clone(), open.definitions - 1, open.fate == Fate::Pass);
-        if self.state.is_defined(txn.id, number) {
+        let names: Vec<TableName> = parsed.moves().into_iter().flat_map(|(old, new)| [old, new]).collect();
+        let is_early = names.iter().any(|name| self.tables.waiting.contains(name))
+            && names.iter().all(|name| self.state.history.table(name).is_none());
+        if is_early || self.state.is_defined(txn.id, number) {
             return;
         }
         let outcome = self.state.history.apply(parsed, statement, &*self.mapping);
         if outcome.lost_track || !outcome.revisions.is_empty() || !matches!(outcome.event, Ok(None)) {
             let text = schema::shown(statement, &*self.mapping);
             self.tables.clear();
-            self.send(Item::Definition(Box::new(Definition { txn, statement: number, text, outcome, skipped })));
+            let (parsed, notes) = (parsed.clone(), Vec::new());
+            let definition = Definition { txn, statement: number, text, parsed, outcome, notes, skipped };
+            self.send(Item::Definition(Box::new(definition)));
         }
     }
 

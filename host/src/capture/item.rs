@@ -1,7 +1,7 @@
 //! Where the stream starts, and what it gives.
 
-use crate::change::{Batch, Fault, Progress, Txn, TxnId, TxnSet};
-use crate::schema::{History, Outcome};
+use crate::change::{Batch, Fault, Note, Progress, Txn, TxnId, TxnSet};
+use crate::schema::{History, Outcome, Parsed};
 
 pub enum Item {
     /// Whole transactions. With none, it is bare progress.
@@ -27,7 +27,10 @@ pub struct Definition {
     pub statement: u32,
     /// For the operator.
     pub text: String,
+    pub parsed: Parsed,
     pub outcome: Outcome,
+    /// What it does to a copy, to be stored together with it.
+    pub notes: Vec<Note>,
     /// The operator skipped its transaction.
     pub skipped: bool,
 }

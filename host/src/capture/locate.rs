@@ -53,6 +53,17 @@ impl Source {
         Ok(position)
     }
 
+    /// How many transactions follow `place`, counted only as far as can matter to anybody.
+    pub async fn transactions_after(&self, place: &Place) -> Result<usize> {
+        let (mut scan, mut count) = (Scan::open(self, &Position { place: place.clone(), gtids: None }).await?, 0);
+        while count < 100_000
+            && let Some(seen) = scan.next().await?
+        {
+            count += usize::from(matches!(seen, Seen::Begin(_)));
+        }
+        Ok(count)
+    }
+
     pub async fn earliest(&mut self) -> Result<Position> {
         let first = self.files().await?.into_iter().next().unwrap_or_default();
         self.first_where(&first, |_| true).await

@@ -36,7 +36,7 @@ const EVENTS_PER_TURN: usize = 4096;
 
 pub struct Capture {
     dump: Dump,
-    assembler: Assembler,
+    pub assembler: Assembler,
 }
 
 impl Capture {

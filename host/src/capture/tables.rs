@@ -1,8 +1,11 @@
 //! The layouts behind the table ids of row events.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
 use super::event::{Layout, TableMap, damaged};
+use crate::change::TableName;
 use crate::error::{Error, Result};
 use crate::schema::{History, Mapping};
 
@@ -10,7 +13,11 @@ use crate::schema::{History, Mapping};
 const MOST_IDS: usize = 50_000;
 
 #[derive(Default)]
-pub struct Tables(HashMap<u64, Known>);
+pub struct Tables {
+    known: HashMap<u64, Known>,
+    /// Tables that are to be copied later.
+    pub waiting: BTreeSet<TableName>,
+}
 
 struct Known {
     map: Vec<u8>,
@@ -22,11 +29,12 @@ struct Known {
 impl Tables {
     /// Every transaction repeats its table maps, so an unchanged one costs one comparison.
     pub fn announce(&mut self, map: &TableMap<'_>, history: &History, mapping: &dyn Mapping) -> Result<()> {
-        if self.0.get(&map.table_id).is_some_and(|known| known.map == map.body) {
+        if self.known.get(&map.table_id).is_some_and(|known| known.map == map.body) {
             return Ok(());
         }
         let name = map.name()?;
-        let followed = mapping.fan_out(&name).into_iter().find(|to| to.stands_in_for.is_none());
+        let waits = self.waiting.contains(&name) && history.table(&name).is_none();
+        let followed = mapping.fan_out(&name).into_iter().find(|to| !waits && to.stands_in_for.is_none());
         let layout = followed.map(|followed| match history.table(&name) {
             Some(table) => map.layout(table),
             None => Err(Error::data(format!("{name} has changes, but its definition is not known")).help(format!(
@@ -34,22 +42,22 @@ impl Tables {
                 followed.target
             ))),
         });
-        self.0.insert(map.table_id, Known { map: map.body.to_vec(), layout });
+        self.known.insert(map.table_id, Known { map: map.body.to_vec(), layout });
         Ok(())
     }
 
     pub fn layout(&self, table_id: u64) -> Result<Option<&Layout>> {
-        let known = self.0.get(&table_id).ok_or_else(|| damaged("a row event has no table map"))?;
+        let known = self.known.get(&table_id).ok_or_else(|| damaged("a row event has no table map"))?;
         known.layout.as_ref().map(|layout| layout.as_ref().map_err(Error::clone)).transpose()
     }
 
     pub fn clear(&mut self) {
-        self.0.clear();
+        self.known.clear();
     }
 
     /// Call it only between transactions.
     pub fn trim(&mut self) {
-        if self.0.len() > MOST_IDS {
+        if self.known.len() > MOST_IDS {
             self.clear();
         }
     }

@@ -87,6 +87,23 @@ pub struct Batch {
     pub weight: usize,
     /// What has been reached once the batch is applied.
     pub progress: Option<Progress>,
+    /// Changes to rows that are not copied yet. Only a processor hears of them.
+    pub unwritten: Vec<Change>,
+    /// What must commit together with it. Only a batch that takes one lane has any.
+    pub notes: Vec<Note>,
+}
+
+/// A change to what a copy keeps on the target.
+#[derive(Clone, Debug)]
+pub struct Note {
+    pub id: u64,
+    pub body: Option<Vec<u8>>,
+}
+
+impl Note {
+    pub fn removing(id: u64) -> Self {
+        Self { id, body: None }
+    }
 }
 
 impl Batch {
@@ -99,8 +116,29 @@ impl Batch {
         }
     }
 
+    /// Adds to the last transaction.
+    pub fn push_unwritten(&mut self, changes: impl IntoIterator<Item = Change>) {
+        for change in changes {
+            self.weight += change.weight();
+            self.unwritten.push(Change { txn: self.txns.len() as u32 - 1, ..change });
+        }
+    }
+
+    /// Takes its first `count` transactions, which have no progress of their own.
+    #[must_use]
+    pub fn take_first(&mut self, count: usize) -> Self {
+        let changes = self.changes.drain(..self.changes.partition_point(|change| (change.txn as usize) < count));
+        let mut first =
+            Self { changes: changes.collect(), txns: self.txns.drain(..count).collect(), ..Self::default() };
+        first.weight = first.changes.iter().map(Change::weight).sum();
+        self.weight -= first.weight;
+        self.changes.iter_mut().for_each(|change| change.txn -= count as u32);
+        first
+    }
+
     pub fn append(&mut self, later: Self) {
         let first = self.txns.len() as u32;
+        self.unwritten.extend(later.unwritten.into_iter().map(|change| Change { txn: first + change.txn, ..change }));
         self.txns.extend(later.txns);
         self.changes.extend(later.changes.into_iter().map(|change| Change { txn: first + change.txn, ..change }));
         self.weight += later.weight;
@@ -111,12 +149,15 @@ impl Batch {
     pub fn split(self, size: usize) -> Vec<Self> {
         let mut parts = vec![Self::default()];
         let mut changes = self.changes.into_iter().peekable();
+        let mut unwritten = self.unwritten.into_iter().peekable();
         for (index, txn) in self.txns.into_iter().enumerate() {
             if index > 0 && index % size == 0 {
                 parts.push(Self::default());
             }
             parts[index / size]
                 .push(txn, std::iter::from_fn(|| changes.next_if(|change| change.txn as usize == index)));
+            parts[index / size]
+                .push_unwritten(std::iter::from_fn(|| unwritten.next_if(|change| change.txn as usize == index)));
         }
         if let Some(last) = parts.last_mut() {
             last.progress = self.progress;
@@ -127,7 +168,7 @@ impl Batch {
     /// What it holds, one line a table and with no value of any row.
     pub fn summary(&self) -> Vec<String> {
         let mut counts: BTreeMap<_, [u64; 3]> = BTreeMap::new();
-        for change in &self.changes {
+        for change in self.changes.iter().chain(&self.unwritten) {
             let kind = match change.edit {
                 Edit::Insert { .. } | Edit::Replace { .. } => 0,
                 Edit::Update { .. } => 1,

@@ -19,7 +19,7 @@ mod txn;
 mod value;
 mod write;
 
-pub use batch::{Batch, Fault, Obstacle, Prepared, Progress, TemporaryTable, Txn};
+pub use batch::{Batch, Fault, Note, Obstacle, Prepared, Progress, TemporaryTable, Txn};
 pub use catalog::{ColumnDetail, Described, Fit, ForeignKey, IndexPart, Reaction, UniqueIndex};
 pub use charset::Charset;
 pub use convert::Converted;

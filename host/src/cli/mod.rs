@@ -13,6 +13,7 @@ use clap::{Args, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
 use crate::config::{self, Config, Flags, Start};
+use crate::copy::LogWriter;
 use crate::error::{Class, Error, Result};
 use crate::pipeline::Until;
 
@@ -58,7 +59,7 @@ enum Command {
     /// Replace a pipeline's checkpoint, after a restore or a purge
     Reset {
         pipeline: String,
-        /// now, earliest, gtid:SET, file:NAME:OFFSET or time:2026-01-31T09:00:00Z
+        /// copy, now, earliest, gtid:SET, file:NAME:OFFSET or time:2026-01-31T09:00:00Z
         #[arg(long, value_name = "START")]
         to: String,
         #[command(flatten)]
@@ -99,7 +100,7 @@ struct Inline {
     /// A pattern such as 'shop.*'; it may be repeated
     #[arg(long, value_name = "PATTERN", requires = "source")]
     tables: Vec<String>,
-    /// Where to begin if the target has no checkpoint: now, earliest, gtid:SET, file:NAME:OFFSET or time:TIME
+    /// Where to begin if the target has no checkpoint: copy (the default), now, earliest, gtid:SET, file:NAME:OFFSET or time:TIME
     #[arg(long, requires = "source")]
     start: Option<String>,
     /// The name that the target keeps the checkpoint under [default: default]
@@ -160,7 +161,7 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let filter = EnvFilter::try_from_env("LONTRA_LOG").unwrap_or_else(|_| EnvFilter::new("warn,lontra=info"));
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
-    log.with_ansi(std::io::stderr().is_terminal()).with_writer(std::io::stderr).init();
+    log.with_ansi(std::io::stderr().is_terminal()).with_writer(|| LogWriter).init();
     #[cfg(feature = "failpoints")]
     let _failpoints = fail::FailScenario::setup();
 

@@ -49,6 +49,13 @@ fn show(report: &Report) {
         "rows",
         Some(format!("{} a second, {} in this run, {} healed", report.rows_per_second, report.rows, report.healed)),
     );
+    line("copy", report.copy.as_ref().map(ToString::to_string));
+    for table in report.copy.iter().flat_map(|copy| &copy.tables) {
+        line(
+            "copying",
+            Some(format!("`{}`: {} of about {} rows", printable(&table.table), table.rows, table.estimate)),
+        );
+    }
     let PluginStatus { running, stale_tables, refused } = &report.plugins;
     for plugin in running {
         let since = plugin.swapped_at.as_ref().map(|position| format!(", since {position}"));

@@ -7,7 +7,7 @@ use tracing::info;
 
 use super::{Exit, complain, in_pipeline, say};
 use crate::config;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, printable};
 use crate::pipeline::{Daemon, Pipeline, Until};
 
 fn complain_of(name: &str, findings: Vec<Error>) -> Exit {
@@ -43,15 +43,23 @@ pub async fn check(configs: Vec<config::Pipeline>, json: bool) -> Exit {
     for config in configs {
         let name = config.name.clone();
         let checked = async { Pipeline::new(config).await?.check().await };
+        let (mut creates, mut copies) = (Vec::new(), Vec::new());
         let (position, findings) = match checked.await {
-            Ok(checked) => (Some(checked.stored.checkpoint.progress.position.to_string()), checked.findings),
+            Ok(checked) => {
+                (creates, copies) = (checked.creates, checked.copies);
+                (Some(checked.stored.checkpoint.progress.position.to_string()), checked.findings)
+            }
             Err(error) => (None, vec![error]),
         };
         exit = findings.iter().map(|error| Exit::of(error.class)).fold(exit, Exit::max);
+        if !json {
+            creates.iter().for_each(|made| say(format_args!("pipeline `{name}` would create `{}`", printable(made))));
+            copies.iter().for_each(|table| say(format_args!("pipeline `{name}` would copy `{}`", printable(table))));
+        }
         match position.as_ref().filter(|_| findings.is_empty()) {
-            _ if json => reports.push(
-                json!({ "pipeline": name, "ok": findings.is_empty(), "position": position, "findings": findings }),
-            ),
+            _ if json => reports
+                .push(json!({ "pipeline": name, "ok": findings.is_empty(), "position": position, "findings": findings,
+                        "creates": creates, "copies": copies })),
             Some(position) => say(format_args!("pipeline `{name}` is ready to run from {position}")),
             None => drop(complain_of(&name, findings)),
         }

@@ -18,11 +18,13 @@ const KEYS: &[&str] = &[
     "lanes",
     "split_transactions",
     "memory",
+    "read_rate",
     "ddl",
     "on_error",
     "home",
     "files",
 ];
+const DEFAULT_LANES: usize = 4;
 const MAX_LANES: u64 = 64;
 const MAX_SOURCES: usize = 64;
 const DEFAULT_MEMORY: usize = 256 << 20;
@@ -42,6 +44,8 @@ pub struct Pipeline {
     pub split_transactions: bool,
     /// The budget in bytes for changes in flight.
     pub memory: usize,
+    /// The most rows a second that a copy or a comparison reads from the source.
+    pub read_rate: Option<u64>,
     pub ddl: DdlPolicy,
     pub tables: Arc<Tables>,
     pub files: Option<Files>,
@@ -83,6 +87,7 @@ impl Pipeline {
             lanes: None,
             split_transactions: false,
             memory: DEFAULT_MEMORY,
+            read_rate: None,
             ddl,
             tables,
             files: None,
@@ -129,7 +134,12 @@ impl Pipeline {
                 .about(&entry.place)
                 .help(r#"add `files = { from = "…", to = "…" }` to the pipeline"#));
         }
+        pipeline.read_rate = section.read("read_rate", |rate| rate.integer(1..=1_000_000_000))?;
         Ok(pipeline)
+    }
+
+    pub fn lanes(&self) -> usize {
+        self.lanes.unwrap_or(DEFAULT_LANES)
     }
 }
 

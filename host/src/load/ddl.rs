@@ -5,7 +5,7 @@
 //! it does no harm to run again.
 
 use super::{Loader, failpoint};
-use crate::change::{Ddl, TxnId};
+use crate::change::{Ddl, Note, TxnId};
 use crate::error::{Class, Error, Result};
 use crate::schema::Revision;
 use crate::state::DdlProgress;
@@ -18,6 +18,7 @@ pub struct Barrier {
     /// What the target is to run, or why the pipeline must pause here.
     pub steps: Result<Vec<Ddl>>,
     pub revisions: Vec<Revision>,
+    pub notes: Vec<Note>,
 }
 
 /// A skip passes over the later steps as well.
@@ -33,7 +34,7 @@ fn with_later(mut error: Error, later: &[Ddl]) -> Error {
 impl<T: Target> Loader<T> {
     /// Returns whether the target has run anything for it.
     pub async fn define(&mut self, barrier: Barrier) -> Result<bool> {
-        let Barrier { txn, statement, steps, revisions } = barrier;
+        let Barrier { txn, statement, steps, revisions, notes } = barrier;
         let earlier = self.checkpoint.ddl.clone().filter(|ddl| (ddl.txn, ddl.statement) == (txn, statement));
         let mut progress = earlier.unwrap_or(DdlProgress::at(txn, statement));
         let steps = match steps {
@@ -48,12 +49,12 @@ impl<T: Target> Loader<T> {
             }
             let fingerprint = self.target.fingerprint(ddl).await?;
             if progress.before.take().is_none_or(|before| before == fingerprint) {
-                self.save_ddl(DdlProgress { before: Some(fingerprint), ..progress.clone() }, &[]).await?;
+                self.save_ddl(DdlProgress { before: Some(fingerprint), ..progress.clone() }).await?;
                 failpoint("before-ddl");
                 match self.target.define(ddl).await {
                     // It did not run, and what the operator now changes by hand must not look as if it had.
                     Err(error) if error.class != Class::Transient => {
-                        return self.save_ddl(progress, &[]).await.and(Err(with_later(error, &steps[index + 1..])));
+                        return self.save_ddl(progress).await.and(Err(with_later(error, &steps[index + 1..])));
                     }
                     outcome => outcome?,
                 }
@@ -61,13 +62,14 @@ impl<T: Target> Loader<T> {
             }
             progress.step += 1;
         }
-        self.save_ddl(DdlProgress::at(txn, statement + 1), &revisions).await?;
+        self.checkpoint.ddl = Some(DdlProgress::at(txn, statement + 1));
+        self.save_with(&revisions, &notes).await?;
         failpoint("after-ddl-recorded");
         Ok(!steps.is_empty())
     }
 
-    async fn save_ddl(&mut self, progress: DdlProgress, revisions: &[Revision]) -> Result<()> {
+    async fn save_ddl(&mut self, progress: DdlProgress) -> Result<()> {
         self.checkpoint.ddl = Some(progress);
-        self.save(revisions).await
+        self.save(&[]).await
     }
 }

@@ -11,7 +11,7 @@ use futures_util::future::{join_all, try_join_all};
 
 pub use ddl::Barrier;
 
-use crate::change::{Position, Prepared, Progress};
+use crate::change::{Note, Position, Prepared, Progress};
 use crate::error::{Class, Error, Result};
 use crate::plan::Lane;
 use crate::schema::Revision;
@@ -77,7 +77,13 @@ impl<T: Target> Loader<T> {
         self.connect(lanes.len()).await?;
         let run = async |connection: &mut T::Connection, lane: &Lane| {
             let applied = connection
-                .apply(Work { begin: Some(&lane.txns), rows: &lane.rows, writes: &lane.writes, commit: true })
+                .apply(Work {
+                    begin: Some(&lane.txns),
+                    rows: &lane.rows,
+                    writes: &lane.writes,
+                    notes: &lane.notes,
+                    commit: true,
+                })
                 .await;
             match &applied {
                 Ok(Applied::Done { .. }) => failpoint("after-lane"),
@@ -107,8 +113,9 @@ impl<T: Target> Loader<T> {
     pub async fn load_fragment(&mut self, lane: &Lane, last: bool) -> Result<u64> {
         self.connect(1).await?;
         let begin = (!std::mem::replace(&mut self.mid_transaction, true)).then_some(&lane.txns);
-        let Applied::Done { healed } =
-            self.connections[0].apply(Work { begin, rows: &lane.rows, writes: &lane.writes, commit: last }).await?
+        let Applied::Done { healed } = self.connections[0]
+            .apply(Work { begin, rows: &lane.rows, writes: &lane.writes, notes: &lane.notes, commit: last })
+            .await?
         else {
             return Err(gave_way());
         };
@@ -153,7 +160,11 @@ impl<T: Target> Loader<T> {
     }
 
     pub async fn save(&mut self, revisions: &[Revision]) -> Result<()> {
-        self.target.save(&self.checkpoint, revisions).await?;
+        self.save_with(revisions, &[]).await
+    }
+
+    pub async fn save_with(&mut self, revisions: &[Revision], notes: &[Note]) -> Result<()> {
+        self.target.save(&self.checkpoint, revisions, notes).await?;
         (self.saved_at, self.save_after) = (Instant::now(), None);
         Ok(())
     }

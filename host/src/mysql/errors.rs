@@ -44,6 +44,8 @@ pub fn server_error(code: u16, message: &str) -> Error {
     match code {
         // Lock wait, deadlock, or a transaction that the server or its group rolled back.
         1205 | 1213 | 1180 | 1614 | 3100 | 3101 => Error::transient(cause),
+        // The table was rebuilt after a snapshot began.
+        1412 => Error::transient(cause),
         // Shutdown, a killed or timed-out connection, a network error.
         1053 | 1077..=1080 | 1152 | 1154..=1161 | 1184 | 1317 | 1927 | 3032 | 3168 | 3169 | 4031 => {
             Error::transient(cause)

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use super::adopt::{Adoption, adopt};
 use super::binder::{Binder, missing_table};
 use super::survey::survey;
 use super::{Pipeline, resume_from};
 use crate::capture::{Applied, Capture, Source};
 use crate::change::Table;
 use crate::config::Start;
+use crate::copy::Notebook;
 use crate::error::{Class, Error, Result};
 use crate::files::{self, no_roots};
 use crate::route::Router;
@@ -18,6 +20,10 @@ use crate::target::mysql::{Inspector, Store};
 pub struct Checked {
     pub stored: Stored,
     pub findings: Vec<Error>,
+    /// The databases and tables that a run would make on the target.
+    pub creates: Vec<String>,
+    /// The source tables that it would begin to copy.
+    pub copies: Vec<String>,
 }
 
 impl Pipeline {
@@ -91,6 +97,10 @@ impl Pipeline {
     async fn check_from(&self, mut target: Inspector, origin: Origin<'_>) -> Result<Checked> {
         let (endpoints, tables) = (&self.config.source, &self.config.tables);
         let is_first = matches!(origin, Origin::Start(_));
+        let copies = match origin {
+            Origin::Stored(_) => self.config.start == Start::Copy,
+            Origin::Start(start) => *start == Start::Copy,
+        };
         let (mut source, mut stored) = match origin {
             Origin::Stored(stored) => {
                 let applied =
@@ -104,20 +114,32 @@ impl Pipeline {
             }
         };
         let at_head = stored.checkpoint.progress.position.covers(&source.head);
-        let survey = survey(&mut source, &mut target, tables, &resume_from(&stored)).await?;
+        let (mut resume, mut adoption) = (resume_from(&stored), Adoption::default());
+        if copies {
+            let contents = Notebook::new(&self.config).read(&stored.notes)?;
+            adoption = adopt(self, &mut source, &mut target, &resume, &contents).await?;
+            stored.definitions.extend(adoption.revisions());
+            resume = resume_from(&stored);
+        }
+        let survey = survey(&mut source, &mut target, tables, &resume).await?;
         // Later on, it is a table that the operator has made by hand for DDL that is still to be skipped.
-        if let Some(name) = survey.shapeless.first().filter(|_| is_first) {
+        if let Some(name) = survey.shapeless.first().filter(|_| is_first && !copies) {
             let cause = format!("DDL has changed {name} since the start position, and its shape there cannot be known");
             return Err(Error::setup(cause)
                 .help("give the target's table the definition that the source's had then, or start after that DDL"));
         }
         stored.definitions.extend(survey.revisions);
         let resume = resume_from(&stored);
-        let mapped: Vec<_> = resume.history.tables().cloned().collect();
+        let mapped: Vec<_> =
+            resume.history.tables().filter(|table| !adoption.lacks_target(&table.name)).cloned().collect();
+        if is_first && copies {
+            // A table is stored only together with its job.
+            stored.definitions.clear();
+        }
         Capture::open(&source, resume, tables.clone(), 0).await?;
 
-        let mut findings = Vec::new();
-        for name in &survey.missing {
+        let mut findings = adoption.refusals.clone();
+        for name in survey.missing.iter().filter(|_| !copies) {
             let granted = tables.follow(name).map_or(Ok(()), |followed| target.check_grants(&followed.target));
             // Behind the head, the binlog may yet create the table.
             findings.extend(
@@ -135,7 +157,8 @@ impl Pipeline {
         findings.extend(binder.bind(mapped).await?);
         findings.extend(binder.bindings.never_filled());
         findings.dedup();
-        Ok(Checked { stored, findings })
+        let copies = adoption.tables.keys().map(|name| format!("{}.{}", name.database, name.table)).collect();
+        Ok(Checked { stored, findings, creates: adoption.created_names(), copies })
     }
 }
 
@@ -146,11 +169,7 @@ enum Origin<'a> {
 
 pub(super) async fn first_checkpoint(source: &mut Source, start: &Start) -> Result<Checkpoint> {
     let position = match start {
-        Start::Copy => {
-            return Err(Error::usage("the target has no checkpoint, and this version cannot make the initial copy of `start = \"copy\"`")
-                .help("load the target from a dump and give the dump's position as `start`, or set `start = \"now\"` if the tables are already equal"));
-        }
-        Start::Now => Ok(source.head.clone()),
+        Start::Copy | Start::Now => Ok(source.head.clone()),
         Start::Earliest => source.earliest().await,
         Start::Gtid(text) => source.at_gtids(text),
         Start::File { file, offset } => source.at_offset(file, *offset).await,

@@ -12,9 +12,9 @@ use std::sync::Arc;
 use super::prepare::{LEAST_PER_LANE, Preparer};
 use super::session::{Scope, Work};
 use crate::capture::Held;
-use crate::change::{Batch, Binding, Change, Progress, Role, Txn};
+use crate::change::{Batch, Binding, Change, Note, Progress, Role, Txn};
 use crate::error::Result;
-use crate::plan::{Bindings, Planner, Postponed, may_remove};
+use crate::plan::{Bindings, Lane, Planner, Postponed, may_remove};
 
 /// What is kept from one fragment to the next.
 #[derive(Default)]
@@ -28,6 +28,8 @@ pub struct Huge {
     by_weight: BTreeMap<i64, Held>,
     /// It removes a row or touches a foreign key, so its weights must commit together.
     binds_weights: bool,
+    /// They commit with its last part.
+    notes: Vec<Note>,
 }
 
 fn hold(held: &mut Held, change: Change, page: usize) -> Result<()> {
@@ -89,7 +91,9 @@ impl Preparer<'_> {
         let (scope, txn) = (scope_of(&fragment), fragment.txns[0].clone());
         let bound = self.bind(&fragment).await;
         let page = self.config.memory / 16;
-        let is_kept = match bound.and_then(|()| self.huge.keep(&mut fragment.changes, &self.binder.bindings, page)) {
+        let may_split = fragment.notes.is_empty() && fragment.unwritten.is_empty();
+        let keep = |()| Ok(may_split && self.huge.keep(&mut fragment.changes, &self.binder.bindings, page)?);
+        let is_kept = match bound.and_then(keep) {
             Ok(true) if fragment.progress.is_none() => return true,
             Ok(is_kept) => is_kept,
             Err(error) => return self.send(scope, Err(error)).await,
@@ -125,6 +129,7 @@ impl Preparer<'_> {
     async fn stream(&mut self, mut fragment: Batch) -> bool {
         let (scope, txn, progress) = (scope_of(&fragment), fragment.txns[0].clone(), fragment.progress.take());
         let (holds, memory) = (scope.holds.clone(), self.config.memory);
+        self.huge.notes = std::mem::take(&mut fragment.notes);
         let routed = self.route(fragment, false, |_, routed| Ok(routed)).await;
         let now = routed.and_then(|routed| self.huge.sift(routed, &self.binder.bindings, memory / 16));
         self.huge.streams = progress.is_none();
@@ -142,9 +147,17 @@ impl Preparer<'_> {
         goes_on
     }
 
-    async fn write(&self, scope: Scope, txn: &Txn, routed: Result<Vec<Change>>, progress: Option<Progress>) -> bool {
+    async fn write(
+        &mut self,
+        scope: Scope,
+        txn: &Txn,
+        routed: Result<Vec<Change>>,
+        progress: Option<Progress>,
+    ) -> bool {
         let (bindings, txns) = (self.binder.bindings.clone(), [txn.clone()]);
         let planned = self.plugins.with(move |_| Planner::new(&bindings, &txns).plan(routed?, 1, 1)).await;
-        self.send(scope, planned.map(|mut lanes| Work::Fragment(lanes.pop().unwrap_or_default(), progress))).await
+        let notes = if progress.is_some() { std::mem::take(&mut self.huge.notes) } else { Vec::new() };
+        let lane = planned.map(|mut lanes| Lane { notes, ..lanes.pop().unwrap_or_default() });
+        self.send(scope, lane.map(|lane| Work::Fragment(lane, progress))).await
     }
 }

@@ -1,9 +1,11 @@
 //! Wires the stages together, and retries, pauses or stops when one fails.
 
+mod adopt;
 mod binder;
 mod check;
+mod copied;
 mod daemon;
-pub mod definitions;
+mod definitions;
 mod huge;
 mod mapping;
 mod operator;
@@ -34,6 +36,7 @@ pub use tail::Tail;
 use crate::capture::Resume;
 use crate::change::{Fault, Position};
 use crate::config;
+use crate::copy::LogWriter;
 use crate::error::{Class, Error, Result};
 use crate::metrics::Metrics;
 use crate::schema::History;
@@ -173,7 +176,7 @@ impl Pipeline {
                     if run.until == Until::CaughtUp {
                         return Ok(Err(message));
                     }
-                    eprintln!("error: {message}");
+                    LogWriter::error(&message);
                     if reporter.until_amended(run.stop).await? {
                         return Ok(Ok(()));
                     }

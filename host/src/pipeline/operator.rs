@@ -3,8 +3,10 @@
 use serde::Serialize;
 
 use super::Pipeline;
+use super::check::Checked;
 use crate::change::Obstacle;
 use crate::config::{self, Start};
+use crate::copy::{CopyStatus, Notebook};
 use crate::error::{Error, Result, printable};
 use crate::state::files::PendingFiles;
 use crate::state::{PluginStatus, State, Status};
@@ -15,6 +17,7 @@ pub struct Operator {
     store: Store,
     /// The target, if the pipeline has `files`.
     keeps_files: Option<config::Endpoint>,
+    notebook: Notebook,
 }
 
 #[derive(Serialize)]
@@ -30,6 +33,8 @@ pub struct Report {
     pub healed: u64,
     pub plugins: PluginStatus,
     pub pending_files: PendingFiles,
+    /// `None` once no copy is under way.
+    pub copy: Option<CopyStatus>,
     pub error: Option<Error>,
     pub paused_at: Option<String>,
 }
@@ -40,6 +45,7 @@ impl Operator {
         Ok(Self {
             name: config.name.clone(),
             keeps_files: config.files.as_ref().map(|_| config.target.clone()),
+            notebook: Notebook::new(config),
             store: store.map_err(|error| error.about(format_args!("target {}", config.target)))?,
         })
     }
@@ -49,7 +55,9 @@ impl Operator {
     }
 
     pub async fn report(&mut self) -> Result<Report> {
-        let position = self.store.read().await?.map(|stored| stored.checkpoint.progress.position);
+        let stored = self.store.read().await?;
+        let contents = self.notebook.read(stored.as_ref().map_or(&[], |stored| &stored.notes))?;
+        let position = stored.map(|stored| stored.checkpoint.progress.position);
         let (status, daemon) = (self.status().await?, self.store.is_leased().await?);
         let state = match status.state {
             _ if position.is_none() => State::NotStarted,
@@ -72,6 +80,7 @@ impl Operator {
             healed: status.healed,
             plugins: status.plugins,
             pending_files: self.pending_files().await?,
+            copy: CopyStatus::of(&contents.jobs, &contents.indexes),
             paused_at: obstacle.map(|at| at.txn.place.to_string()),
             error: status.fault.map(|fault| fault.error),
         })
@@ -128,7 +137,12 @@ impl Operator {
 
     /// Replaces the checkpoint and the definitions, and returns the new position.
     pub async fn reset(&mut self, pipeline: &Pipeline, start: &Start) -> Result<String> {
-        let stored = pipeline.check_start(start).await?.stored;
+        if *start == Start::Copy && pipeline.config.start != Start::Copy {
+            return Err(Error::usage("a daemon copies only while the pipeline's own `start` is \"copy\"")
+                .help("take `start` out of the config, and restart the daemon"));
+        }
+        let Checked { stored, findings, .. } = pipeline.check_start(start).await?;
+        findings.into_iter().find(|_| *start == Start::Copy).map_or(Ok(()), Err)?;
         self.store.reset(&stored).await?;
         self.until_noticed().await?;
         Ok(stored.checkpoint.progress.position.to_string())

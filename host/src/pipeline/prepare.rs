@@ -10,6 +10,7 @@ use regex::bytes::Regex;
 use tokio::sync::{mpsc, watch};
 
 use super::binder::Binder;
+use super::copied::{overheard, with_overheard};
 use super::huge::Huge;
 use super::reload::Plugins;
 use super::session::{Job, Resurvey, Scope, Work};
@@ -17,6 +18,7 @@ use super::survey::MAY_CHANGE_FOREIGN_KEYS;
 use crate::capture::{Definition, Item, Source};
 use crate::change::{Batch, Change, Ddl, Fault};
 use crate::config::{self, DdlPolicy, Endpoint};
+use crate::copy::{Fed, Part};
 use crate::error::{Error, Result};
 use crate::files::{self, FileSync};
 use crate::load::Barrier;
@@ -24,7 +26,6 @@ use crate::mysql::{Session, ZONE_SAMPLES};
 use crate::plan::{Lane, Planner, Splitter};
 use crate::schema::{Forwarded, Revision};
 
-const DEFAULT_LANES: usize = 4;
 /// A lane costs a commit, which fewer changes than this do not repay.
 pub const LEAST_PER_LANE: usize = 500;
 
@@ -68,7 +69,7 @@ pub struct Preparer<'a> {
 
 impl Preparer<'_> {
     /// Returns when the stream has ended, or a job has been sent that ends the session.
-    pub async fn run(mut self, mut items: mpsc::Receiver<Item>) {
+    pub async fn run(mut self, mut items: mpsc::Receiver<Fed>) {
         let mut mid_transaction = false;
         loop {
             if !mid_transaction && self.plugins.is_offered() {
@@ -76,15 +77,18 @@ impl Preparer<'_> {
             }
             let (batch, next) = self.gather(&mut items, mid_transaction).await;
             match &next {
-                Next::Item(Item::Fragment(part)) => mid_transaction = part.progress.is_none(),
-                Next::Item(Item::Abandon) => mid_transaction = false,
+                Next::Item(Fed::Stream(Item::Fragment(part))) => mid_transaction = part.progress.is_none(),
+                Next::Item(Fed::Stream(Item::Abandon)) => mid_transaction = false,
+                Next::Item(Fed::Copied(copied)) => mid_transaction = copied.part == Part::More,
                 _ => {}
             }
             let goes_on = self.send_batch(batch).await
                 && match next {
                     Next::More => true,
                     Next::End => false,
-                    Next::Item(item) => self.send_item(item).await,
+                    Next::Item(Fed::Stream(item)) => self.send_item(item).await,
+                    Next::Item(Fed::Copied(copied)) => self.send_copied(copied).await,
+                    Next::Item(Fed::Reopen(notes)) => self.send(Scope::default(), Ok(Work::Reopen(notes))).await,
                 };
             if !goes_on {
                 return;
@@ -99,13 +103,13 @@ impl Preparer<'_> {
         self.binder.forget();
     }
 
-    async fn gather(&self, items: &mut mpsc::Receiver<Item>, mid_transaction: bool) -> (Batch, Next) {
+    async fn gather(&self, items: &mut mpsc::Receiver<Fed>, mid_transaction: bool) -> (Batch, Next) {
         let mut batch = Batch::default();
         while batch.weight < self.config.memory / 4 {
             tokio::select! {
                 biased;
                 item = items.recv() => match item {
-                    Some(Item::Batch(more)) => batch.append(more),
+                    Some(Fed::Stream(Item::Batch(more))) => batch.append(more),
                     Some(other) => return (batch, Next::Item(other)),
                     None => return (batch, Next::End),
                 },
@@ -125,7 +129,7 @@ impl Preparer<'_> {
 
     /// Returns whether more may follow.
     pub(super) async fn send(&self, mut scope: Scope, work: Result<Work>) -> bool {
-        if let Ok(Work::Lanes(..) | Work::Fragment(_, Some(_))) = work {
+        if let Ok(Work::Lanes(..) | Work::Fragment(_, Some(_)) | Work::CopiedPart(_, true)) = work {
             scope.receipt = self.files.map(FileSync::receipt);
         }
         let goes_on = work.is_ok();
@@ -136,7 +140,7 @@ impl Preparer<'_> {
     }
 
     pub(super) fn lanes(&self) -> usize {
-        self.config.lanes.unwrap_or(DEFAULT_LANES)
+        self.config.lanes()
     }
 
     async fn send_batch(&mut self, batch: Batch) -> bool {
@@ -164,8 +168,8 @@ impl Preparer<'_> {
     }
 
     pub(super) async fn bind(&mut self, batch: &Batch) -> Result<()> {
-        let unbound =
-            batch.changes.iter().map(|change| &change.table).filter(|table| !self.binder.bindings.contains(table));
+        let changes = batch.changes.iter().chain(&batch.unwritten);
+        let unbound = changes.map(|change| &change.table).filter(|table| !self.binder.bindings.contains(table));
         let unbound: BTreeMap<_, _> = unbound.map(|table| (Arc::as_ptr(table).addr(), table)).collect();
         if unbound.is_empty() {
             return Ok(());
@@ -178,6 +182,7 @@ impl Preparer<'_> {
             return Ok(Vec::new());
         }
         let cuts = self.config.split_transactions && lanes > 1 && batch.changes.len() >= LEAST_PER_LANE;
+        let cuts = cuts && batch.unwritten.is_empty();
         self.route(batch, cuts, move |planner, routed| planner.plan(routed, lanes, LEAST_PER_LANE)).await
     }
 
@@ -190,11 +195,16 @@ impl Preparer<'_> {
     ) -> Result<T> {
         self.bind(&batch).await?;
         let bindings = self.binder.bindings.clone();
+        let overheard = overheard(&mut batch, &bindings);
         let rows = self.splitter.split(&mut batch, &bindings, cuts);
         let context = self.files.map(|_| files::Context::of(&batch, &bindings));
         let planned = self.plugins.with(move |router| {
             let mut planner = Planner::new(&bindings, &batch.txns).of_rows(&rows);
-            let routed = router.apply(planner.merge_early(batch.changes), &batch.txns).map_err(|fault| fault.error)?;
+            let mut apply = |changes| router.apply(changes, &batch.txns).map_err(|fault| fault.error);
+            let mut routed = apply(planner.merge_early(batch.changes))?;
+            if !overheard.is_empty() {
+                routed.changes = with_overheard(routed.changes, apply(overheard)?.changes, &bindings);
+            }
             let mentions = match (context, routed.files.first()) {
                 (Some(context), _) => context.mentions(routed.files, &bindings)?,
                 (None, Some(used)) => return Err(files::no_roots(&used.table.name)),
@@ -245,7 +255,7 @@ impl Preparer<'_> {
     }
 
     async fn send_definition(&mut self, definition: Definition) -> bool {
-        let Definition { txn, statement, text, outcome, skipped } = definition;
+        let Definition { txn, statement, text, outcome, notes, skipped, .. } = definition;
         let lost_track = outcome.lost_track;
         let forwarded = self.binder.forward(outcome, self.config.ddl == DdlPolicy::Ignore).await;
         let Forwarded { steps, revisions } = match forwarded {
@@ -272,7 +282,7 @@ impl Preparer<'_> {
             Ok(())
         };
         let zoned = zoned.await;
-        let barrier = Barrier { txn: txn.id, statement, steps, revisions };
+        let barrier = Barrier { txn: txn.id, statement, steps, revisions, notes };
         let resurvey = Resurvey {
             always: lost_track || !self.surveyed,
             unless_applied: MAY_CHANGE_FOREIGN_KEYS.is_match(text.as_bytes()),
@@ -304,6 +314,6 @@ impl Preparer<'_> {
 
 enum Next {
     More,
-    Item(Item),
+    Item(Fed),
     End,
 }

@@ -10,15 +10,18 @@ use futures_util::future::OptionFuture;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
 
+use super::adopt::{Adoption, Settled, adopt, settle};
 use super::binder::Binder;
 use super::prepare::{Narrowing, Preparer};
 use super::reload::Plugins;
 use super::survey::{Survey, survey};
 use super::{Pipeline, resume_from};
-use crate::capture::{Applied, Capture, Source};
-use crate::change::{Batch, Fault, Position, Prepared, Progress, Txn};
-use crate::config::Endpoint;
+use crate::capture::{Applied, Capture, Item, Source};
+use crate::change::{Batch, Fault, Note, Position, Prepared, Progress, Txn};
+use crate::config::{Endpoint, Start};
+use crate::copy::{Backlog, Copier, Delivery, Display, Fed, Notebook};
 use crate::error::{Class, Error, Result};
 use crate::files::{FileSync, Receipt};
 use crate::load::{Barrier, Loader};
@@ -39,7 +42,11 @@ pub enum Work {
     Lanes(Vec<Lane>, Option<Progress>),
     /// Only the last has progress.
     Fragment(Lane, Option<Progress>),
+    /// Part of a copy that commits as one, and whether it is the last.
+    CopiedPart(Lane, bool),
     Abandon,
+    /// Stores the notes and ends the session.
+    Reopen(Vec<Note>),
     Define(Barrier, Resurvey),
     Prepared(Vec<Prepared>),
     Swap(Plugins),
@@ -60,6 +67,7 @@ pub struct Scope {
     statement: Option<u32>,
     pub holds: Vec<String>,
     pub receipt: Option<Receipt>,
+    delivery: Option<Delivery>,
 }
 
 impl Scope {
@@ -68,15 +76,19 @@ impl Scope {
         Self {
             first: batch.txns.first().cloned(),
             txns: batch.txns.len(),
-            rows: batch.changes.len(),
+            rows: batch.changes.len() + batch.unwritten.len(),
             statement: None,
             holds,
-            receipt: None,
+            ..Self::default()
         }
     }
 
     pub fn at(txn: Txn, statement: Option<u32>, holds: Vec<String>) -> Self {
-        Self { first: Some(txn), txns: 1, rows: 0, statement, holds, receipt: None }
+        Self { first: Some(txn), txns: 1, rows: 0, statement, holds, ..Self::default() }
+    }
+
+    pub fn copied(rows: usize, delivery: Delivery) -> Self {
+        Self { rows, delivery: Some(delivery), ..Self::default() }
     }
 
     fn failed(self, mut error: Error) -> Ending {
@@ -115,6 +127,9 @@ pub struct Session {
     /// The end of the source's binlog when the session began.
     pub head: Position,
     capture: Capture,
+    captured: mpsc::Sender<Item>,
+    copier: Copier,
+    items: mpsc::Receiver<Fed>,
     binder: Binder,
     surveyed: bool,
     splitter: Splitter,
@@ -123,7 +138,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub async fn open(pipeline: &Pipeline, claim: Claim, stored: Stored) -> Result<Self> {
+    pub async fn open(pipeline: &Pipeline, claim: Claim, mut stored: Stored) -> Result<Self> {
         let config = &pipeline.config;
         let mut resume = resume_from(&stored);
         let applied = Applied { position: &resume.progress.position, beyond: &stored.checkpoint.begun() };
@@ -133,28 +148,52 @@ impl Session {
         let mid_ddl = stored.checkpoint.ddl.as_ref().is_some_and(|ddl| ddl.before.is_some());
         let splitter = Splitter::new(stored.checkpoint.rows.clone());
         let files = FileSync::open(config, &claim, &stored.checkpoint).await?;
+        let (furnisher, contents) = (claim.furnisher(), Notebook::new(config).read(&stored.notes)?);
+        let mut adoption = Adoption::default();
+        if config.start == Start::Copy && !mid_ddl {
+            adoption = adopt(pipeline, &mut source, &mut target, &resume, &contents).await?;
+            adoption.create(pipeline, &furnisher).await?;
+        }
+        if !adoption.tables.is_empty() {
+            // An XA transaction that changed no mapped table may have changed a new one, and is looked for again.
+            resume.progress.prepared.retain(|prepared| prepared.from.is_some());
+            stored.checkpoint.progress.prepared.clone_from(&resume.progress.prepared);
+        }
         let mut loader = Loader::new(claim, stored.checkpoint);
         let mut source_keys = UniqueColumns::new();
-        if !mid_ddl {
-            let revisions;
-            Survey { revisions, source_keys, .. } = survey(&mut source, &mut target, &config.tables, &resume).await?;
-            if !revisions.is_empty() {
-                loader.save(&revisions).await?;
-            }
-            revisions.into_iter().for_each(|revision| resume.history.revise(revision));
-        }
+        let backlog = if mid_ddl {
+            Backlog { jobs: contents.jobs, indexes: contents.indexes, ..Backlog::default() }
+        } else {
+            let mut revisions = adoption.revisions();
+            revisions.iter().for_each(|revision| resume.history.revise(revision.clone()));
+            let mut found;
+            Survey { revisions: found, source_keys, .. } =
+                survey(&mut source, &mut target, &config.tables, &resume).await?;
+            adoption.sift(&mut found, &resume.history);
+            found.iter().for_each(|revision| resume.history.revise(revision.clone()));
+            revisions.extend(found);
+            let (adoption, history, revisions, furnisher) = (&adoption, &resume.history, &revisions, &furnisher);
+            let settled = Settled { pipeline, adoption, history, revisions, furnisher };
+            settle(settled, contents, &mut source, &mut target, &mut loader).await?
+        };
         let from = resume.progress.position.clone();
-        let forwarder = Forwarder::new(resume.history.clone());
-        let capture = Capture::open(&source, resume, config.tables.clone(), config.memory / 16).await?;
+        let mut capture = Capture::open(&source, resume.clone(), config.tables.clone(), config.memory / 16).await?;
+        capture.assembler.leave_out(adoption.waiting);
+        let (endpoint, head) = (source.endpoint.clone(), source.head.clone());
+        let ((captured, input), (output, items)) = (mpsc::channel(1), mpsc::channel(1));
+        let copier = Copier::new(config, source, &resume, backlog, furnisher, input, output);
         let mut binder = Binder::new(target, config.tables.clone(), pipeline.plugins.clone(), source_keys);
-        binder.forwarder = forwarder;
+        binder.forwarder = Forwarder::new(resume.history);
         Ok(Self {
             surveyed: !mid_ddl,
             splitter,
-            source: source.endpoint,
+            source: endpoint,
             from,
-            head: source.head,
+            head,
             capture,
+            captured,
+            copier,
+            items,
             binder,
             files,
             loader,
@@ -168,8 +207,10 @@ impl Session {
         until: Option<Position>,
         stop: &CancellationToken,
     ) -> Ending {
-        let (items_in, items) = mpsc::channel(1);
-        let capture = AbortOnDropHandle::new(tokio::spawn(self.capture.run(until, items_in)));
+        // A copy needs the stream to go on past the goal.
+        let (stream_until, items) = (until.clone().filter(|_| !self.copier.has_work()), self.items);
+        let capture = AbortOnDropHandle::new(tokio::spawn(self.capture.run(stream_until, self.captured)));
+        let copier = AbortOnDropHandle::new(tokio::spawn(self.copier.run(until).in_current_span()));
         let (jobs_in, jobs) = mpsc::unbounded_channel();
         let unfinished = watch::Sender::new(0);
         let (config, plugins, source) = (&pipeline.config, pipeline.plugins.clone(), self.source.clone());
@@ -201,7 +242,7 @@ impl Session {
         };
         let chores = OptionFuture::from(self.files.as_ref().map(FileSync::do_chores));
         let load = async {
-            match (load(&mut self.loader, jobs, &unfinished, &pipeline.metrics, &interrupt).await, &self.files) {
+            match (load(&mut self.loader, jobs, &unfinished, pipeline, &interrupt).await, &self.files) {
                 (Ending::CaughtUp, Some(files)) => Ending::CaughtUp.unless(files.finish().await),
                 (ending, _) => ending,
             }
@@ -212,10 +253,14 @@ impl Session {
             ending = feed => ending,
         };
         pipeline.metrics.oldest_in_hand.set(0);
-        if let Ending::CaughtUp = ending
-            && let Err(error) = capture.await
-        {
-            std::panic::resume_unwind(error.into_panic());
+        if let Ending::CaughtUp = ending {
+            let copied = copier.await;
+            capture.abort();
+            if let Some(error) =
+                [copied, capture.await].into_iter().filter_map(Result::err).find(|error| error.is_panic())
+            {
+                std::panic::resume_unwind(error.into_panic());
+            }
         }
         match ending {
             Ending::CaughtUp | Ending::Interrupted => ending.unless(self.loader.finish().await),
@@ -233,9 +278,10 @@ async fn load(
     loader: &mut Loader<Claim>,
     mut jobs: mpsc::UnboundedReceiver<Job>,
     unfinished: &watch::Sender<usize>,
-    metrics: &Metrics,
+    pipeline: &Pipeline,
     interrupt: &CancellationToken,
 ) -> Ending {
+    let (metrics, mut display) = (&pipeline.metrics, Display::new(&pipeline.config.name));
     loop {
         let job = tokio::select! {
             biased;
@@ -254,6 +300,7 @@ async fn load(
             Err(error) => return scope.failed(error),
         }
         scope.receipt.into_iter().for_each(Receipt::confirm);
+        scope.delivery.into_iter().for_each(|delivery| display.acknowledge(delivery));
         unfinished.send_modify(|unfinished| *unfinished -= 1);
         if jobs.is_empty() {
             metrics.oldest_in_hand.set(0);
@@ -266,6 +313,11 @@ async fn perform(loader: &mut Loader<Claim>, work: Result<Work>, metrics: &Metri
     let (healed, progress) = match work {
         Ok(Work::Lanes(lanes, progress)) => (loader.load(&lanes).await?, progress),
         Ok(Work::Fragment(lane, progress)) => (loader.load_fragment(&lane, progress.is_some()).await?, progress),
+        Ok(Work::CopiedPart(lane, is_last)) => (loader.load_fragment(&lane, is_last).await?, None),
+        Ok(Work::Reopen(notes)) => {
+            loader.abandon().await?;
+            return loader.save_with(&[], &notes).await.map(|()| false);
+        }
         Ok(Work::Abandon) => return loader.abandon().await.map(|()| true),
         Ok(Work::Define(barrier, Resurvey { always, unless_applied })) => {
             return loader.define(barrier).await.map(|applied| !always && (applied || !unless_applied));

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
 use regex::bytes::Regex;
-use tracing::{info, warn};
+use tracing::warn;
 
 use crate::capture::{Resume, Scan, Source};
 use crate::change::{Column, ColumnType, ForeignKey, Table, TableName};
@@ -114,12 +114,7 @@ pub async fn survey(source: &mut Source, target: &mut Inspector, tables: &Tables
     let mut shapeless = Vec::new();
     for (name, sides) in new_tables {
         match at_position(&name, sides, &ahead, tables) {
-            Earlier::Was(table) => {
-                if !starting {
-                    info!("{name} joins the pipeline at its position; rows from before are not copied");
-                }
-                revisions.push(Revision::Table(name, Some(Arc::new(table))));
-            }
+            Earlier::Was(table) => revisions.push(Revision::Table(name, Some(Arc::new(table)))),
             Earlier::Absent => {}
             Earlier::Unknown => shapeless.push(name),
         }

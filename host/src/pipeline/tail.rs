@@ -43,7 +43,7 @@ impl Tail {
     pub async fn open(config: &config::Pipeline, start: &Start, before_plugins: bool, ends: bool) -> Result<Self> {
         let plugins = if before_plugins { None } else { Some(Plugins::load(config).await?) };
         let mut source = Source::choose(&config.source, None).await?;
-        let checkpoint = first_checkpoint(&mut source, if *start == Start::Copy { &Start::Now } else { start }).await?;
+        let checkpoint = first_checkpoint(&mut source, start).await?;
         tracing::info!("reading {} from {}", source.endpoint, checkpoint.progress.position);
         let mut resume = resume_from(&Stored { checkpoint, ..Stored::default() });
         learn_definitions(&mut source, &config.tables, &mut resume).await.map_err(|error| source.blame(error))?;

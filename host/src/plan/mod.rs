@@ -31,7 +31,7 @@ pub use moves::Postponed;
 pub use split::{RowId, Splitter};
 pub use weights::may_remove;
 
-use crate::change::{Binding, Change, Edit, Origin, RowSet, Table, Txn, TxnId, TxnSet, Write};
+use crate::change::{Binding, Change, Edit, Note, Origin, RowSet, Table, Txn, TxnId, TxnSet, Write};
 use crate::error::Result;
 use crate::merge::{Net, is_mergeable};
 
@@ -45,6 +45,7 @@ pub struct Lane {
     /// Its share of the transactions that are split over several lanes.
     pub rows: RowSet,
     pub writes: Vec<Write>,
+    pub notes: Vec<Note>,
 }
 
 fn address(table: &Arc<Table>) -> usize {
@@ -133,7 +134,13 @@ impl<'a> Planner<'a> {
         let seats = self.ties.balance(&changes, &stage_of, lanes, least);
         let lane = |(seat, share): (Seat, Share)| {
             let writes = order::writes(share.changes, self.bindings, &cascading)?;
-            Ok(Lane { stage: seat.stage, txns: share.txns.into_iter().collect(), rows: share.rows, writes })
+            Ok(Lane {
+                stage: seat.stage,
+                txns: share.txns.into_iter().collect(),
+                rows: share.rows,
+                writes,
+                notes: Vec::new(),
+            })
         };
         self.share_out(changes, &seats).into_iter().map(lane).collect()
     }

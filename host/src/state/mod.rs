@@ -52,6 +52,8 @@ pub struct Stored {
     pub definitions: Vec<Revision>,
     /// Tables without transactions that may hold part of a batch that is not recorded.
     pub unsure: Vec<String>,
+    /// What the copy has left to do.
+    pub notes: Vec<Vec<u8>>,
 }
 
 impl DdlProgress {

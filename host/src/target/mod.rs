@@ -2,7 +2,7 @@
 
 pub mod mysql;
 
-use crate::change::{Ddl, RowSet, TxnSet, Write};
+use crate::change::{Ddl, Note, RowSet, TxnSet, Write};
 use crate::error::Result;
 use crate::schema::Revision;
 use crate::state::Checkpoint;
@@ -17,8 +17,13 @@ pub trait Target {
     /// Opens the connection of one lane.
     fn connect(&self, lane: usize) -> impl Future<Output = Result<Self::Connection>>;
 
-    /// Stores the checkpoint and the revisions and forgets the records, all or none. No lane may be open.
-    fn save(&mut self, checkpoint: &Checkpoint, revisions: &[Revision]) -> impl Future<Output = Result<()>>;
+    /// Stores the checkpoint, the revisions and the notes and forgets the records, all or none. No lane may be open.
+    fn save(
+        &mut self,
+        checkpoint: &Checkpoint,
+        revisions: &[Revision],
+        notes: &[Note],
+    ) -> impl Future<Output = Result<()>>;
 
     /// Fails unless the claim still holds.
     fn check_claim(&mut self) -> impl Future<Output = Result<()>>;
@@ -45,6 +50,8 @@ pub struct Work<'a> {
     /// The rows of split transactions, which that record lists too.
     pub rows: &'a RowSet,
     pub writes: &'a [Write],
+    /// They are stored with the commit.
+    pub notes: &'a [Note],
     pub commit: bool,
 }
 

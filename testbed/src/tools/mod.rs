@@ -96,6 +96,11 @@ pub fn mysql_client() -> Result<Command> {
     find("mysql", "Ver 8.4.", || Ok(Command::new(conda::install(&["mysql-client=8.4.2"])?.join("bin/mysql"))))
 }
 
+pub fn mysqldump() -> Result<Command> {
+    let install = || Ok(Command::new(conda::install(&["mysql-client=8.4.2"])?.join("bin/mysqldump")));
+    find("mysqldump", "Ver 8.4.", install)
+}
+
 pub(crate) fn openssl() -> Result<Command> {
     find("openssl", "OpenSSL 3.", || Ok(Command::new(conda::install(&["openssl=3"])?.join("bin/openssl"))))
 }

@@ -58,12 +58,7 @@ pub struct Backlog {
 
 impl Backlog {
     pub fn open(workload: Workload, scale: u32) -> Result<Self> {
-        let base = cached(&format!("bench/{scale}/base"), |folder| {
-            let server = Server::start(options(None).arg("--skip-log-bin"))?;
-            server.run(&format!("CREATE DATABASE {DATABASE}"))?;
-            sysbench(&server, scale, &["oltp_write_only", "--rand-seed=1", "prepare"])?;
-            server.stop_and_back_up(folder)
-        })?;
+        let base = base(scale)?;
         let prepared = cached(&format!("bench/{scale}/{}", workload.name()), |folder| {
             let server = Server::start(options(Some(&base)))?;
             let before = rows_changed(&server)?;
@@ -89,6 +84,16 @@ impl Backlog {
     }
 }
 
+/// A data folder with the tables, before any workload.
+pub fn base(scale: u32) -> Result<PathBuf> {
+    cached(&format!("bench/{scale}/base"), |folder| {
+        let server = Server::start(options(None).arg("--skip-log-bin"))?;
+        server.run(&format!("CREATE DATABASE {DATABASE}"))?;
+        sysbench(&server, scale, &["oltp_write_only", "--rand-seed=1", "prepare"])?;
+        server.stop_and_back_up(folder)
+    })
+}
+
 /// Each table's row count and checksum.
 pub fn checksums(server: &Server, columns: &str) -> Result<Vec<(u64, u64)>> {
     let checksum = |table| format!("SELECT COUNT(*), SUM(CRC32(CONCAT_WS('|', {columns}))) FROM {table}");
@@ -99,7 +104,7 @@ fn tables() -> impl Iterator<Item = String> {
     (1..=TABLES).map(|n| format!("{DATABASE}.sbtest{n}"))
 }
 
-fn options(data: Option<&Path>) -> Options {
+pub fn options(data: Option<&Path>) -> Options {
     let options = Options { data: data.map(Path::to_owned), ..Options::default() };
     // The cached binlogs must not age out.
     options.arg("--innodb-buffer-pool-size=1G").arg("--binlog-expire-logs-seconds=0")

@@ -4,6 +4,7 @@
 //! with stock durability and its binlog on. A time counts only if the target's checksums then equal the source's.
 
 mod backlog;
+mod copy;
 mod files;
 mod plugins;
 
@@ -44,6 +45,8 @@ enum Other {
     Plugins(plugins::Args),
     /// Copying 10,000 small files with their rows, against `cp -r` and `sync`
     Files,
+    /// The initial copy against `mysqldump | mysql`, at the standard size and at ten times that
+    Copy,
 }
 
 /// What the rows of a drain pass through.
@@ -77,6 +80,7 @@ pub fn run(args: &Args) -> Result<()> {
     match &args.other {
         Some(Other::Plugins(plugins)) => return plugins::run(plugins, &host.binary(), args.scale),
         Some(Other::Files) => return files::race(&host.binary(), args.scale),
+        Some(Other::Copy) => return copy::run(&host.binary(), args.scale),
         None => {}
     }
     let all = <Workload as clap::ValueEnum>::value_variants();

@@ -16,6 +16,7 @@ use review::{Reviewer, Step};
 use super::reload::Edit;
 use super::{Pipeline, Until};
 use crate::config;
+use crate::copy::LogWriter;
 use crate::error::{Class, Error, Result};
 
 pub struct Daemon {
@@ -93,7 +94,7 @@ impl Daemon {
 
     fn fail(&mut self, config: config::Pipeline, findings: Vec<Error>) {
         let class = findings.iter().map(|error| error.class).max_by_key(|&class| class == Class::Usage);
-        findings.into_iter().for_each(|error| eprintln!("error: {}", in_pipeline(&config.name, error)));
+        findings.into_iter().for_each(|error| LogWriter::error(&in_pipeline(&config.name, error)));
         let (edit, stop, failure) = (watch::Sender::default(), CancellationToken::new(), watch::channel(class).1);
         self.slots.insert(config.name.clone(), Slot { config, edit, stop, failure });
     }
@@ -111,7 +112,7 @@ impl Daemon {
             }
             // This stands if it panics.
             ending.send_replace(Some(Class::Setup));
-            let error = pipeline.run(until, &stop).await.err().inspect(|error| eprintln!("error: {error}"));
+            let error = pipeline.run(until, &stop).await.err().inspect(LogWriter::error);
             ending.send_replace(error.map(|error| error.class));
         };
         self.tasks.spawn(run.instrument(info_span!("pipeline", name)));

@@ -82,7 +82,7 @@ impl Target for Memory {
         Ok(self.clone())
     }
 
-    async fn save(&mut self, _: &Checkpoint, _: &[Revision]) -> Result<()> {
+    async fn save(&mut self, _: &Checkpoint, _: &[Revision], _: &[crate::change::Note]) -> Result<()> {
         unreachable!("the records alone drive recovery here")
     }
 

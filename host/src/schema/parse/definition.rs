@@ -51,6 +51,14 @@ impl Parsed {
         }
     }
 
+    /// The existing tables that it alters, empties or renames, each with its name afterwards, in order.
+    pub fn moves(&self) -> Vec<(TableName, TableName)> {
+        match &*self.action {
+            Action::RenameTables(steps) => steps.clone(),
+            _ => self.subject().map(|(old, new)| (old.clone(), new.clone())).into_iter().collect(),
+        }
+    }
+
     pub fn truncates(&self) -> bool {
         matches!(*self.action, Action::Truncate(_))
     }

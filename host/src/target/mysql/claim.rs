@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::lane::Lane;
 use super::ledger::Ledger;
 use super::store::{Name, blob, store_revisions};
-use super::{define, open_session};
-use crate::change::Ddl;
+use super::{Furnisher, define, open_session};
+use crate::change::{Ddl, Note};
 use crate::config::Endpoint;
 use crate::error::{Error, Result};
 use crate::metrics::Gauge;
@@ -16,11 +16,12 @@ use crate::state::Checkpoint;
 use crate::target::Target;
 
 const CONTROL_SLOT: usize = 0;
-const DDL_SLOT: usize = 1;
+pub(super) const DDL_SLOT: usize = 1;
 /// Each lane has two slots from here on: its own, and one for tables without transactions.
 pub(super) const FIRST_LANE_SLOT: usize = 2;
 pub(super) const FILES_SLOT: usize = FIRST_LANE_SLOT + 2 * 64;
-pub(super) const SLOTS: usize = FILES_SLOT + 1;
+pub(super) const FIRST_BUILDER_SLOT: usize = FILES_SLOT + 1;
+pub(super) const SLOTS: usize = FIRST_BUILDER_SLOT + Furnisher::BUILDERS;
 
 pub struct Claim {
     fence: Arc<Fence>,
@@ -54,7 +55,7 @@ impl Fence {
         if held { Ok(session) } else { Err(fenced()) }
     }
 
-    async fn check(&self, session: &mut Session) -> Result<()> {
+    pub async fn check(&self, session: &mut Session) -> Result<()> {
         let sql = format!("SELECT COUNT(*) FROM lontra.owner WHERE {}", self.condition());
         if within_timeout(session.one(&sql)).await.map_err(state_error)? { Ok(()) } else { Err(fenced()) }
     }
@@ -82,7 +83,11 @@ impl Claim {
         Ledger::open(self.fence.clone(), deletes).await
     }
 
-    async fn try_save(&mut self, checkpoint: &Checkpoint, revisions: &[Revision]) -> Result<()> {
+    pub fn furnisher(&self) -> Furnisher {
+        Furnisher(self.fence.clone())
+    }
+
+    async fn try_save(&mut self, checkpoint: &Checkpoint, revisions: &[Revision], notes: &[Note]) -> Result<()> {
         let (fence, control) = (&self.fence, &mut self.control);
         control.run("START TRANSACTION").await?;
         control
@@ -96,6 +101,9 @@ impl Claim {
             return control.run("ROLLBACK").await.and(Err(fenced()));
         }
         store_revisions(control, &fence.name, revisions).await?;
+        for note in notes {
+            control.run(&fence.name.store(note)).await?;
+        }
         control.run(&fence.name.delete_from("applied")).await?;
         control.run("COMMIT").await?;
         fence.saves.add(1);
@@ -110,8 +118,8 @@ impl Target for Claim {
         Lane::open(self.fence.clone(), lane).await.map_err(state_error)
     }
 
-    async fn save(&mut self, checkpoint: &Checkpoint, revisions: &[Revision]) -> Result<()> {
-        self.try_save(checkpoint, revisions).await.map_err(state_error)
+    async fn save(&mut self, checkpoint: &Checkpoint, revisions: &[Revision], notes: &[Note]) -> Result<()> {
+        self.try_save(checkpoint, revisions, notes).await.map_err(state_error)
     }
 
     async fn check_claim(&mut self) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::change::{Described, ForeignKey, TableName};
+use crate::change::{Ddl, Described, ForeignKey, TableName};
 use crate::config::Endpoint;
 use crate::error::{Error, Result};
 use crate::mysql::grants::{Grants, On};
@@ -42,6 +42,17 @@ impl Inspector {
     /// Without TRIGGER, the account would not be shown the table's triggers.
     pub fn check_grants(&self, table: &TableName) -> Result<()> {
         self.grants.require(&[&WRITING[..], &["TRIGGER"]].concat(), On::Table(table))
+    }
+
+    /// A copy also empties a table and changes its indexes.
+    pub fn check_may_create(&self, ddl: &Ddl) -> Result<()> {
+        ddl.database.iter().try_for_each(|name| self.grants.require(&["CREATE"], On::Database(name)))?;
+        let all = [&WRITING[..], &["TRIGGER", "CREATE", "ALTER", "DROP"]].concat();
+        ddl.tables.iter().try_for_each(|name| self.grants.require(&all, On::Table(name)))
+    }
+
+    pub async fn has_rows(&mut self, table: &TableName) -> Result<bool> {
+        self.session.one(&format!("SELECT EXISTS (SELECT 1 FROM {})", quote_table(table))).await
     }
 
     pub async fn databases(&mut self) -> Result<BTreeMap<String, DatabaseDefaults>> {

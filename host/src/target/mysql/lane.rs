@@ -86,6 +86,7 @@ impl Connection for Lane {
             healed = before + aside;
         }
         if work.commit {
+            queue.extend(work.notes.iter().map(|note| Step::Plain(self.fence.name.store(note), Purpose::Control)));
             let notes = self
                 .aside
                 .as_ref()

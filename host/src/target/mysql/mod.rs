@@ -2,6 +2,7 @@
 
 mod claim;
 mod define;
+mod furnish;
 mod inspect;
 mod json;
 mod lane;
@@ -15,6 +16,7 @@ mod writer;
 mod zone;
 
 pub use claim::Claim;
+pub use furnish::Furnisher;
 pub use inspect::Inspector;
 pub use ledger::{Ledger, MISSING, pending_files};
 pub use store::Store;

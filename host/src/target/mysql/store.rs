@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::claim::{Claim, SLOTS};
 use super::open_session;
+use crate::change::Note;
 use crate::config::Endpoint;
 use crate::error::{Error, Result};
 use crate::mysql::{Session, classify, quote_text, within_timeout};
@@ -31,6 +32,10 @@ const TABLES: [&str; 5] = [
      saves BIGINT UNSIGNED NOT NULL, checkpoint LONGBLOB NOT NULL)",
 ];
 
+/// It came after the others, so a state may lack it.
+const JOBS: &str =
+    "jobs (pipeline VARBINARY(64), id BIGINT UNSIGNED, job LONGBLOB NOT NULL, PRIMARY KEY (pipeline, id))";
+
 /// A pipeline's name, as statements use it.
 #[derive(Clone)]
 pub(super) struct Name {
@@ -46,6 +51,18 @@ impl Name {
     /// The lock by which one of an owner's connections can be found.
     pub fn slot(&self, epoch: u64, slot: usize) -> String {
         format!("'{}:{epoch}:{slot}'", self.lock)
+    }
+
+    pub fn store(&self, note: &Note) -> String {
+        match &note.body {
+            Some(body) => format!(
+                "INSERT INTO lontra.jobs VALUES ({}, {}, X'{}') ON DUPLICATE KEY UPDATE job = VALUES(job)",
+                self.literal,
+                note.id,
+                hex::encode(body)
+            ),
+            None => format!("{} AND id = {}", self.delete_from("jobs"), note.id),
+        }
     }
 
     pub fn delete_from(&self, table: &str) -> String {
@@ -193,7 +210,13 @@ impl Store {
             .iter()
             .map(|name| String::from_utf8_lossy(name).into_owned())
             .collect();
-        Ok(Stored { checkpoint, definitions, unsure })
+        let notes = if self.has_table("jobs").await? { self.column("job", "jobs").await? } else { Vec::new() };
+        Ok(Stored { checkpoint, definitions, unsure, notes })
+    }
+
+    async fn has_table(&mut self, table: &str) -> Result<bool> {
+        let sql = "SELECT COUNT(*) FROM information_schema.TABLES WHERE TABLE_SCHEMA = 'lontra' AND TABLE_NAME =";
+        self.session.one(&format!("{sql} '{table}'")).await
     }
 
     /// Stores `first` unless the pipeline already has a state.
@@ -207,9 +230,7 @@ impl Store {
     }
 
     async fn write_afresh(&mut self, state: &Stored, replace: bool) -> Result<()> {
-        let known =
-            "SELECT COUNT(*) FROM information_schema.TABLES WHERE TABLE_SCHEMA = 'lontra' AND TABLE_NAME = 'owner'";
-        if !self.session.one::<bool>(known).await? {
+        if !self.has_table("owner").await? {
             self.session.run("CREATE DATABASE IF NOT EXISTS lontra").await?;
             for table in TABLES {
                 self.session.run(&format!("CREATE TABLE IF NOT EXISTS lontra.{table} ENGINE = InnoDB")).await?;
@@ -240,6 +261,9 @@ impl Store {
     }
 
     async fn take_over(&mut self, change: impl FnOnce(&mut Checkpoint), by_operator: bool) -> Result<(u64, Stored)> {
+        if !self.has_table("jobs").await? && self.exists().await? {
+            self.session.run(&format!("CREATE TABLE IF NOT EXISTS lontra.{JOBS} ENGINE = InnoDB")).await?;
+        }
         let owner = self.lock_owner().await?.ok_or_else(|| {
             Error::transient("the pipeline's state has gone from the database `lontra`")
                 .help("restore it along with the tables, or set a new start with `lontra reset PIPELINE --to START`")
