@@ -114,7 +114,12 @@ fn read_as_text(value: Value<'_>, kind: &ColumnType) {
 }
 
 fn bind(table: &Arc<Table>, by_label: bool) -> Binding {
-    let bound = |column: &Column| BoundColumn { column: column.clone(), detail: ColumnDetail::default(), by_label };
+    let bound = |column: &Column| BoundColumn {
+        column: column.clone(),
+        detail: ColumnDetail::default(),
+        by_label,
+        converted: false,
+    };
     Binding {
         table: table.clone(),
         columns: table.columns.iter().map(bound).collect(),
@@ -128,5 +133,18 @@ fn bind(table: &Arc<Table>, by_label: bool) -> Binding {
         cleared_by_parents: Vec::new(),
         transactional: true,
         zoned: false,
+        target: 0,
+        layout: 0,
+        unfilled: Vec::new(),
+        identity: Vec::new(),
+        early_key: None,
+        groups: Vec::new(),
+        weight: 0,
+        merges: true,
+        merged: false,
+        shared: false,
+        own: true,
+        processed: false,
+        crosses_plugins: false,
     }
 }
