@@ -8,7 +8,7 @@
 
 mod catalog;
 mod definitions;
-mod dice;
+pub mod dice;
 mod history;
 mod values;
 mod writes;

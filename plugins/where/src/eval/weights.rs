@@ -100,7 +100,8 @@ impl Alphabet {
     }
 
     fn uca(self, c: char) -> [u32; 2] {
-        let c = lower(base(c));
+        // The oldest version does not know the capital of `ß`.
+        let c = if self == Self::Uca4 && c == 'ẞ' { c } else { lower(base(c)) };
         let spelled = |letters: &[u8]| [0, 1].map(|index| letters.get(index).map_or(0, |&it| self.of_ascii(it)));
         let after = |ascii: u8| [self.of_ascii(ascii) + u32::from(c), 0];
         // The oldest version has these as letters of their own.
