@@ -8,8 +8,9 @@ use crate::change::{Binding, Described, ForeignKey, Route, Rules, Table, TableNa
 use crate::config::Tables;
 use crate::error::{Error, Result, printable};
 use crate::mysql::catalog::UniqueColumns;
+use crate::mysql::quote_table;
 use crate::plan::{self, Bindings, Routed};
-use crate::schema::Forwarder;
+use crate::schema::{Forwarder, declare};
 use crate::target::mysql::Inspector;
 
 pub struct Binder {
@@ -145,8 +146,11 @@ fn missing_target(route: &Route) -> Error {
     if route.own {
         return error;
     }
-    let columns = route.table.columns.iter().map(|column| format!("`{}` {}", printable(&column.name), column.kind));
-    error.help(format!("create it for the plugin that writes it, with {}", columns.collect::<Vec<_>>().join(", ")))
+    let key =
+        route.table.column_index("id").is_none().then(|| "`id` BIGINT UNSIGNED AUTO_INCREMENT PRIMARY KEY".into());
+    let columns: Vec<_> = key.into_iter().chain(route.table.columns.iter().flat_map(|it| declare(it, None))).collect();
+    let statement = format!("CREATE TABLE {} ({});", quote_table(&route.table.name), columns.join(", "));
+    error.help(format!("create it for the plugin that writes it, for example by: {}", printable(&statement)))
 }
 
 pub fn missing_table(source: &TableName, tables: &Tables) -> Error {

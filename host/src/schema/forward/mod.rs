@@ -21,6 +21,7 @@ mod writer;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+pub use column::declare;
 pub use present::catalog_statement;
 pub use rollout::Debt;
 pub use view::{Projection, Projector};
