@@ -3,7 +3,7 @@
 /// A test for each language, which calls the function with its name. `usually` lists those that are not ignored.
 macro_rules! for_each_language {
     ($check:ident) => {
-        for_each_language!($check, usually: rust python; others: js go c);
+        $crate::languages::for_each_language!($check, usually: rust python; others: js go c);
     };
     ($check:ident, usually: $($usual:ident)*; others: $($other:ident)*) => {
         mod $check {
@@ -30,4 +30,5 @@ mod probe;
 mod project;
 mod python;
 
-pub use project::Project;
+pub(crate) use for_each_language;
+pub use project::{Project, says};
