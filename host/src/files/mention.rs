@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::path::FilePath;
 use crate::change::{Batch, Binding, Cell, FileUse, Origin, Row, Table, TableName, TxnId, Value};
 use crate::error::{Error, Result, printable};
 use crate::plan::Bindings;
+use crate::route::Router;
 use crate::state::files::{Event, Fingerprint, Note};
 
 /// What one row image says of one file.
@@ -40,17 +41,21 @@ fn blame(table: &Table, error: Error) -> Error {
 }
 
 impl Context {
-    pub fn of(batch: &Batch, bindings: &Bindings) -> Self {
+    /// The routes tell shards apart, which their bindings do not.
+    pub fn of(batch: &Batch, router: &mut Router) -> Result<Self> {
         let mut context = Self { txns: vec![None; batch.txns.len()], shards: HashMap::default() };
+        let mut seen = HashSet::default();
         for change in &batch.changes {
             if change.origin == Origin::Stream {
                 context.txns[change.txn as usize] = Some(batch.txns[change.txn as usize].id);
             }
-            for route in bindings.of_source(&change.table).iter().filter(|route| route.merged) {
-                context.shards.entry(Arc::as_ptr(&route.table).addr()).or_insert_with(|| change.table.clone());
+            if seen.insert(Arc::as_ptr(&change.table).addr()) {
+                for route in router.routes_of(&change.table)?.iter().filter(|route| route.merged) {
+                    context.shards.insert(Arc::as_ptr(&route.table).addr(), change.table.clone());
+                }
             }
         }
-        context
+        Ok(context)
     }
 
     /// An empty path names no file, and one that is refused was never copied, so there is nothing to release.

@@ -197,8 +197,9 @@ impl Preparer<'_> {
         let bindings = self.binder.bindings.clone();
         let overheard = overheard(&mut batch, &bindings);
         let rows = self.splitter.split(&mut batch, &bindings, cuts);
-        let context = self.files.map(|_| files::Context::of(&batch, &bindings));
+        let has_roots = self.files.is_some();
         let planned = self.plugins.with(move |router| {
+            let context = has_roots.then(|| files::Context::of(&batch, router)).transpose()?;
             let mut planner = Planner::new(&bindings, &batch.txns).of_rows(&rows);
             let mut apply = |changes| router.apply(changes, &batch.txns).map_err(|fault| fault.error);
             let mut routed = apply(planner.merge_early(batch.changes))?;
