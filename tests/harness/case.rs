@@ -11,8 +11,8 @@ use super::{CATCH_UP, Scenario};
 
 pub struct Case {
     pub name: String,
-    schema: String,
-    changes: String,
+    pub schema: String,
+    pub changes: String,
 }
 
 pub enum Outcome {

@@ -40,6 +40,9 @@ enum Command {
         /// Exit once all that the source holds now is applied, and fail where the daemon would pause
         #[arg(long)]
         until_caught_up: bool,
+        /// Print the writes, and change nothing
+        #[arg(long)]
+        dry_run: bool,
     },
     /// Check settings, grants, tables and plugins, and print the fix for each finding
     Check(Selection),
@@ -180,10 +183,10 @@ impl Cli {
         let (file, json) = (&self.config, self.json);
         let select = |selection: Selection| selection.inline.select(file, &selection.pipelines);
         match self.command {
-            Command::Run { selection, until_caught_up } => {
-                let names = selection.pipelines.clone();
-                run::run(select(selection)?, names, if until_caught_up { Until::CaughtUp } else { Until::Stopped })
-                    .await
+            Command::Run { selection, until_caught_up, dry_run } => {
+                let until = if until_caught_up { Until::CaughtUp } else { Until::Stopped };
+                let (names, configs) = (selection.pipelines.clone(), select(selection)?);
+                if dry_run { run::dry_run(configs, until, json).await } else { run::run(configs, names, until).await }
             }
             Command::Check(selection) => Ok(run::check(select(selection)?, json).await),
             Command::Plugin(command) => crate::pipeline::blocking(move || command.execute(json)).await,

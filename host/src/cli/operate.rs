@@ -60,6 +60,9 @@ fn show(report: &Report) {
     for plugin in running {
         let since = plugin.swapped_at.as_ref().map(|position| format!(", since {position}"));
         line("plugin", Some(format!("{plugin}{}", since.unwrap_or_default())));
+        let cost = plugin.cpu_nanoseconds.checked_div(plugin.rows).map(|ns| format!("{} rows at {ns} ns", plugin.rows));
+        let counters = plugin.counters.iter().map(|(name, count)| format!("{name} = {count}"));
+        line("", cost.into_iter().chain(counters).reduce(|text, more| text + ", " + &more));
     }
     for table in stale_tables {
         line("stale", Some(format!("{table}: its earlier rows were written by another version")));

@@ -1,5 +1,8 @@
 //! `lontra run` and `lontra check`.
 
+use std::io::Write;
+
+use futures_util::future::join_all;
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -8,7 +11,7 @@ use tracing::info;
 use super::{Exit, complain, in_pipeline, say};
 use crate::config;
 use crate::error::{Error, Result, printable};
-use crate::pipeline::{Daemon, Pipeline, Until};
+use crate::pipeline::{Daemon, Deed, Pipeline, Until};
 
 fn complain_of(name: &str, findings: Vec<Error>) -> Exit {
     findings.into_iter().map(|error| complain(&in_pipeline(name, error))).max().unwrap_or(Exit::Done)
@@ -36,6 +39,22 @@ pub fn stop_on_signal() -> Result<CancellationToken> {
 pub async fn run(configs: Vec<config::Pipeline>, selection: Vec<String>, until: Until) -> Result<Exit> {
     let failures = Daemon::run(configs, selection, until, stop_on_signal()?).await?;
     Ok(failures.into_iter().map(Exit::of).fold(Exit::Done, Exit::max))
+}
+
+pub async fn dry_run(configs: Vec<config::Pipeline>, until: Until, json: bool) -> Result<Exit> {
+    let stop = stop_on_signal()?;
+    let show = |deed: Deed| {
+        // A reader that has gone, such as `head`, ends it.
+        if writeln!(std::io::stdout(), "{}", if json { deed.json() } else { deed.text() }).is_err() {
+            stop.cancel();
+        }
+    };
+    let rehearse = async |config: config::Pipeline| {
+        let name = config.name.clone();
+        let ended = stop.run_until_cancelled(async { Pipeline::new(config).await?.dry_run(until, show).await }).await;
+        complain_of(&name, ended.and_then(Result::err).into_iter().collect())
+    };
+    Ok(join_all(configs.into_iter().map(rehearse)).await.into_iter().fold(Exit::Done, Exit::max))
 }
 
 pub async fn check(configs: Vec<config::Pipeline>, json: bool) -> Exit {

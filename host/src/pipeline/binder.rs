@@ -1,10 +1,10 @@
 //! Binds each version of a table to the target the first time that it is needed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::reload::Plugins;
-use crate::change::{Binding, Described, ForeignKey, Route, Rules, Table, TableName};
+use crate::change::{Batch, Binding, Described, ForeignKey, Route, Rules, Table, TableName};
 use crate::config::Tables;
 use crate::error::{Error, Result, printable};
 use crate::mysql::catalog::UniqueColumns;
@@ -45,6 +45,17 @@ impl Binder {
     pub fn forget(&mut self) {
         self.bindings = Arc::default();
         self.databases.clear();
+    }
+
+    /// Binds those of its tables that are not bound yet.
+    pub async fn bind_batch(&mut self, batch: &Batch) -> Result<()> {
+        let changes = batch.changes.iter().chain(&batch.unwritten);
+        let unbound = changes.map(|change| &change.table).filter(|table| !self.bindings.contains(table));
+        let unbound: BTreeMap<_, _> = unbound.map(|table| (Arc::as_ptr(table).addr(), table)).collect();
+        if unbound.is_empty() {
+            return Ok(());
+        }
+        self.bind(unbound.into_values().cloned().collect()).await?.pop().map_or(Ok(()), Err)
     }
 
     /// Returns an error for each table that cannot be bound.

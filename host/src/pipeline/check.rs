@@ -153,6 +153,7 @@ impl Pipeline {
             );
         }
         findings.extend(self.lacking_roots(mapped.clone()).await);
+        findings.extend(super::reload::check_lookups(&self.config).await.err());
         let mut binder = Binder::new(target, tables.clone(), self.plugins.clone(), survey.source_keys);
         findings.extend(binder.bind(mapped).await?);
         findings.extend(binder.bindings.never_filled());

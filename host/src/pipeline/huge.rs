@@ -89,7 +89,7 @@ impl Preparer<'_> {
             return self.stream(fragment).await;
         }
         let (scope, txn) = (scope_of(&fragment), fragment.txns[0].clone());
-        let bound = self.bind(&fragment).await;
+        let bound = self.binder.bind_batch(&fragment).await;
         let page = self.config.memory / 16;
         let may_split = fragment.notes.is_empty() && fragment.unwritten.is_empty();
         let keep = |()| Ok(may_split && self.huge.keep(&mut fragment.changes, &self.binder.bindings, page)?);

@@ -6,6 +6,7 @@ mod check;
 mod copied;
 mod daemon;
 mod definitions;
+mod dry_run;
 mod huge;
 mod mapping;
 mod operator;
@@ -25,6 +26,7 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::{Instrument, info, warn};
 
 pub use daemon::Daemon;
+pub use dry_run::Deed;
 pub use operator::{Operator, Report};
 use prepare::Narrowing;
 pub use reload::blocking;

@@ -3,8 +3,7 @@
 //! A batch closes when the loader is ready for it or its share of the budget is spent, never on a timer. So it is
 //! one transaction when the source is quiet, and large under a backlog.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 use tokio::sync::{mpsc, watch};
@@ -146,7 +145,7 @@ impl Preparer<'_> {
     async fn send_batch(&mut self, batch: Batch) -> bool {
         let Narrowing { size, remaining } = self.narrowing;
         self.narrowing.remaining = remaining.saturating_sub(batch.txns.len());
-        if let Err(error) = self.bind(&batch).await
+        if let Err(error) = self.binder.bind_batch(&batch).await
             && remaining == 0
         {
             return self.send(Scope::of(&batch), Err(error)).await;
@@ -167,16 +166,6 @@ impl Preparer<'_> {
         true
     }
 
-    pub(super) async fn bind(&mut self, batch: &Batch) -> Result<()> {
-        let changes = batch.changes.iter().chain(&batch.unwritten);
-        let unbound = changes.map(|change| &change.table).filter(|table| !self.binder.bindings.contains(table));
-        let unbound: BTreeMap<_, _> = unbound.map(|table| (Arc::as_ptr(table).addr(), table)).collect();
-        if unbound.is_empty() {
-            return Ok(());
-        }
-        self.binder.bind(unbound.into_values().cloned().collect()).await?.pop().map_or(Ok(()), Err)
-    }
-
     async fn plan(&mut self, batch: Batch, lanes: usize) -> Result<Vec<Lane>> {
         if batch.txns.is_empty() {
             return Ok(Vec::new());
@@ -193,7 +182,7 @@ impl Preparer<'_> {
         cuts: bool,
         plan: impl FnOnce(Planner<'_>, Vec<Change>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.bind(&batch).await?;
+        self.binder.bind_batch(&batch).await?;
         let bindings = self.binder.bindings.clone();
         let overheard = overheard(&mut batch, &bindings);
         let rows = self.splitter.split(&mut batch, &bindings, cuts);

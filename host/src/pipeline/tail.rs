@@ -64,14 +64,7 @@ impl Tail {
             Item::Definition(ddl) => {
                 vec![TailLine::aside(&serde_json::json!({ "ddl": ddl.text, "position": ddl.txn.place.to_string() }))]
             }
-            Item::Unprepared { commit, .. } => {
-                return Err(Error::data(format!("the XA transaction that commits at {} began earlier", commit.place))
-                    .help("give an earlier `--from`"));
-            }
-            Item::Fault(Fault { error, at }) => {
-                let error = error.help("give a later `--from`");
-                return Err(at.into_iter().fold(error, |error, at| error.about(format_args!("at {}", at.txn.place))));
-            }
+            ending => return Err(stream_error(ending).help("give another `--from`")),
         }))
     }
 
@@ -83,7 +76,7 @@ impl Tail {
                 let txns = Arc::clone(&txns);
                 let route = move |router: &mut Router| {
                     let routed = router.apply(changes, &txns);
-                    routed.map_err(|fault| fault.error.about(format_args!("at {}", txns[fault.txn as usize].place)))
+                    routed.map_err(|fault| fault.error.about(&txns[fault.txn as usize].place))
                 };
                 plugins.with(route).await?
             }
@@ -94,6 +87,14 @@ impl Tail {
             lines.push(TailLine { text: line(&text.in_transaction(&txns[change.txn as usize])), is_change: true });
         }
         Ok(lines)
+    }
+}
+
+/// For an item that ends the stream.
+pub(super) fn stream_error(ending: Item) -> Error {
+    match ending {
+        Item::Fault(Fault { error, at }) => at.into_iter().fold(error, |error, at| error.about(&at.txn.place)),
+        _ => Error::data("an XA transaction commits that was prepared before the start"),
     }
 }
 

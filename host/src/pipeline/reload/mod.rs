@@ -17,8 +17,7 @@ use std::time::Duration;
 use tokio::sync::watch::{Receiver, Sender};
 use tracing::{info, warn};
 
-pub use plugins::Plugins;
-pub use plugins::blocking;
+pub use plugins::{Plugins, blocking, check_lookups};
 pub use watch::Watch;
 
 use crate::config::{self, PluginCode, Tables};

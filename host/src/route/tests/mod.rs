@@ -5,6 +5,8 @@ mod faults;
 mod filters;
 mod limits;
 mod loading;
+mod processors;
+mod views;
 
 use std::cell::RefCell;
 use std::io;
@@ -60,14 +62,23 @@ fn quiet() -> Policy {
 
 /// `shop.*` takes the plugins on its way to `dw.*`, and `plain.*` takes none.
 fn try_router(plugins: &[String], policy: Policy) -> Result<Router> {
+    try_entries(&[&format!("to = 'dw.*', plugins = [{}]", plugins.join(", "))], policy)
+}
+
+/// `shop.*` follows an entry with each of these sets of keys.
+fn of_entries(entries: &[&str]) -> Router {
+    try_entries(entries, quiet()).unwrap()
+}
+
+fn try_entries(entries: &[&str], policy: Policy) -> Result<Router> {
     static SUBSCRIBE: Once = Once::new();
     SUBSCRIBE.call_once(|| tracing_subscriber::fmt().with_writer(|| ThreadLog).with_ansi(false).init());
     let text = format!(
         "[pipelines.p]
          source = 'mysql://reader@127.0.0.1:1'
          target = 'mysql://writer@127.0.0.1:2'
-         tables = [{{ from = 'shop.*', to = 'dw.*', plugins = [{}] }}, {{ from = 'plain.*' }}]",
-        plugins.join(", ")
+         tables = [{}{{ from = 'plain.*' }}]",
+        entries.iter().map(|keys| format!("{{ from = 'shop.*', {keys} }}, ")).collect::<String>()
     );
     let config = Config::parse(&text, Path::new("lontra.toml"))?;
     let tables = &config.pipelines[0].tables;
