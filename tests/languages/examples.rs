@@ -12,6 +12,7 @@ use crate::harness::Scenario;
 
 for_each_language!(the_starter_passes_its_test_and_reloads, usually: rust; others: python js go c);
 for_each_language!(the_examples_filter_and_mask, usually: rust; others: python js go c);
+for_each_language!(the_soft_delete_keeps_its_row, usually: ; others: python js);
 
 fn the_starter_passes_its_test_and_reloads(language: &str) -> Result<()> {
     let project = Project::new(language)?;
@@ -51,6 +52,15 @@ fn the_examples_filter_and_mask(language: &str) -> Result<()> {
     assert_eq!(ids, json!([1, 2]));
     let masked = run_example(language, "mask", "compute", json!({ "column": "c" }), "c")?;
     assert_eq!(masked, json!(["************1234", "****😀abc", "abc", null]));
+    Ok(())
+}
+
+fn the_soft_delete_keeps_its_row(language: &str) -> Result<()> {
+    let project = Project::empty(language)?;
+    project.add(&format!("examples/plugins/{language}/soft-delete"))?;
+    project.build()?;
+    project.write("input.jsonl", r#"{"table":"shop.cards","kind":"delete","before":{"id":1}}"#)?;
+    assert_eq!(project.images(&json!({}))?, [json!({ "id": 1, "deleted": 1 })]);
     Ok(())
 }
 
