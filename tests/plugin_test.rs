@@ -55,7 +55,7 @@ fn a_slip_in_the_input_is_named_with_its_line() -> Result<()> {
         (r#"{"table":"a.t","kind":"update","after":{"age":1}}"#, "do not fit its kind"),
         (r#"{"table":"t","after":{"age":1}}"#, "DATABASE.TABLE"),
         (r#"{"after":{"age":1},"time":"noon"}"#, "cannot read `noon`"),
-        (r#"{"table":"a.t","columns":{"age":"number"}}"#, "`number` is not a type"),
+        (r#"{"table":"a.t","columns":{"age":"numbr"}}"#, "`numbr` is not a type"),
     ] {
         let run = on(&format!("{table}\n\n{line}\n"), &ADULTS)?.exit_code(2)?;
         assert!(run.log.contains("input.jsonl:3: ") && run.log.contains(cause), "{run}");
