@@ -341,7 +341,7 @@ impl Assembler {
             return Ok(());
         }
         self.pass(&open);
-        if open.held.len() > 0 {
+        if !open.held.is_empty() {
             self.batch.push(open.txn, open.held.take_page()?);
         }
         if self.batch.weight >= CHUNK.min(self.page) {
@@ -363,11 +363,11 @@ impl Assembler {
         let mut open = self.open.take().ok_or_else(outside_transaction)?;
         let progress = &mut self.state.progress;
         if matches!(open.fate, Fate::Apply | Fate::Pass) {
-            let from = (open.held.len() > 0).then(|| progress.position.clone());
+            let from = (!open.held.is_empty()).then(|| progress.position.clone());
             progress.prepared.push(Prepared { id: open.txn.id, xid: xid.clone(), from });
         }
         self.pass(&open);
-        if open.held.len() > 0 {
+        if !open.held.is_empty() {
             if self.prepared.values().map(Held::weight).sum::<usize>() > self.page {
                 open.held.spill()?;
             }

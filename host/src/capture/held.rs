@@ -44,6 +44,10 @@ impl Held {
         self.recent.len() + self.disk.iter().flat_map(|disk| &disk.pages).map(|page| page.changes).sum::<usize>()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
     pub fn is_spilled(&self) -> bool {
         self.disk.as_ref().is_some_and(|disk| disk.taken < disk.pages.len())
     }

@@ -101,7 +101,7 @@ impl Preparer<'_> {
         let Huge { by_weight, binds_weights, .. } = std::mem::take(&mut self.huge);
         let splits = is_kept && (by_weight.len() == 1 || !binds_weights);
         for mut held in by_weight.into_values() {
-            while held.len() > 0 {
+            while !held.is_empty() {
                 let goes_on = match held.take_page().map(|changes| page_of(&txn, changes)) {
                     Ok(page) if splits => self.spread(page).await,
                     Ok(page) => self.stream(page).await,
@@ -138,9 +138,9 @@ impl Preparer<'_> {
         if progress.is_some() || self.huge.postponed.weight() > memory / 8 {
             (waiting, self.huge.postponed) = (std::mem::take(&mut self.huge.waiting), Postponed::default());
         }
-        let ending = |waiting: &Held| progress.clone().filter(|_| waiting.len() == 0);
+        let ending = |waiting: &Held| progress.clone().filter(|_| waiting.is_empty());
         let mut goes_on = self.write(scope, &txn, now, ending(&waiting)).await;
-        while goes_on && waiting.len() > 0 {
+        while goes_on && !waiting.is_empty() {
             let (scope, page) = (Scope::at(txn.clone(), None, holds.clone()), waiting.take_page());
             goes_on = self.write(scope, &txn, page, ending(&waiting)).await;
         }

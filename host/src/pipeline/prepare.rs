@@ -302,6 +302,10 @@ impl Preparer<'_> {
     }
 }
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "there is one at a time, and a box would cost an allocation for each item"
+)]
 enum Next {
     More,
     Item(Fed),

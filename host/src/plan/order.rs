@@ -120,7 +120,7 @@ fn merged(
         }
     }
 
-    let mut groups: BTreeMap<(Action, *const Binding), (&Arc<Binding>, Vec<Edit>)> = BTreeMap::new();
+    let mut groups = BTreeMap::<(Action, *const Binding), (_, Vec<Edit>)>::new();
     for Shard { binding, net, inserted } in shards.into_values() {
         for (change, inserted) in net.into_changes().into_iter().zip(inserted) {
             let edit = match (change.edit, inserted && origin == Origin::Stream && binding.has_rivals()) {

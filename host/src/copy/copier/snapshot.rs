@@ -82,7 +82,11 @@ impl Copier {
         }
         let is_exact = tables.iter().all(|table| window.edits(table).is_some());
         for table in tables {
-            if is_exact { drop(self.unsettled.remove(table)) } else { self.unsettle(table) }
+            if is_exact {
+                self.unsettled.remove(table);
+            } else {
+                self.unsettle(table);
+            }
         }
         Ok(is_exact)
     }
@@ -106,7 +110,7 @@ impl Copier {
                 // Every commit says so, since any of them may be the only one.
                 let note = self.notebook.job(&Job { stale: true, ..job.clone() });
                 let share = rows.len().div_ceil(self.config.lanes()).max(1000);
-                while rows.len() > 0 {
+                while !rows.is_empty() {
                     batches.push(self.batch(rows.by_ref().take(share), vec![note.clone()]));
                 }
                 part = Part::Whole;

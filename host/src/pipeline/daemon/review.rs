@@ -18,6 +18,7 @@ use crate::pipeline::{Pipeline, blocking};
 /// How soon a check is repeated that could not reach a server.
 const RETRY: Duration = Duration::from_secs(2);
 
+#[expect(clippy::large_enum_variant, reason = "there is one for each pipeline, and only during a reload")]
 pub enum Step {
     /// At most the `config` of its plugins has changed.
     Keep(config::Pipeline),
