@@ -110,7 +110,7 @@ impl Copier {
                 // Every commit says so, since any of them may be the only one.
                 let note = self.notebook.job(&Job { stale: true, ..job.clone() });
                 let share = rows.len().div_ceil(self.config.lanes()).max(1000);
-                while !rows.is_empty() {
+                while rows.len() > 0 {
                     batches.push(self.batch(rows.by_ref().take(share), vec![note.clone()]));
                 }
                 part = Part::Whole;
