@@ -15,7 +15,7 @@ pub fn schema() -> String {
     let document = "JSON_OBJECT('pad', REPEAT('x', 99), 'list', JSON_ARRAY())";
     [
         "CREATE TABLE moving (id BIGINT PRIMARY KEY, u INT UNIQUE, j JSON);
-         CREATE TABLE names (name VARCHAR(20) COLLATE utf8mb4_0900_ai_ci, seq INT, n INT, PRIMARY KEY (name, seq), KEY (n));
+         CREATE TABLE names (name VARCHAR(20) COLLATE utf8mb4_unicode_ci, seq INT, n INT, PRIMARY KEY (name, seq), KEY (n));
          CREATE TABLE tally (id INT PRIMARY KEY, n INT);
          CREATE TABLE ledger (n INT);
          CREATE TABLE owners (id INT PRIMARY KEY);
@@ -35,7 +35,7 @@ pub fn schema() -> String {
 pub fn run(scenario: &Scenario, seed: u64, partial_images: bool, stop: &AtomicBool) -> Result<()> {
     let (mut connection, mut random) = (scenario.source.connect_to(&scenario.name)?, Rng::with_seed(seed));
     if partial_images {
-        connection.run("SET binlog_row_image = MINIMAL, binlog_row_value_options = PARTIAL_JSON")?;
+        connection.run("SET binlog_row_image = MINIMAL /*!80003 , binlog_row_value_options = PARTIAL_JSON */")?;
     }
     while !stop.load(Relaxed) {
         let (n, far) = (random.u32(1..ROWS), random.u64(..u64::from(ROWS) * 1_000_000_007));

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
 use anyhow::{Result, ensure};
-use testbed::{Options, tools, wait_until};
+use testbed::{Flavor, Options, tools, wait_until};
 
 use super::{AUDIT_COLUMNS, between, churn, is_copying, wait_until_copied};
 use crate::harness::{Scenario, servers};
@@ -46,7 +46,11 @@ fn copy_with_kills(scenario: &Scenario) -> Result<()> {
 }
 
 fn ends_exact(options: Options, with_plugins: bool) -> Result<()> {
-    let mut scenario = between(servers::own(options)?, &churn::schema(), "read_rate = 4000")?;
+    let target = match options.flavor {
+        flavor @ Flavor::MariaDb => servers::own(Options { flavor, ..servers::target_options() })?,
+        _ => servers::target(),
+    };
+    let mut scenario = between(servers::own(options)?, target, &churn::schema(), "read_rate = 4000")?;
     testbed::run(sysbench(&scenario)?.arg("prepare"))?;
     let log = format!("{}_log", scenario.name);
     if with_plugins {
@@ -115,4 +119,11 @@ fn in_the_other_combinations() -> Result<()> {
         ends_exact(source(gtids), with_plugins)?;
     }
     Ok(())
+}
+
+#[test]
+#[ignore = "run by `cargo xtask test --long`"]
+fn from_mysql_5_7_and_mariadb() -> Result<()> {
+    ends_exact(Options { flavor: Flavor::MySql57, ..source(false) }.arg(GROUP_COMMIT_DELAY), false)?;
+    ends_exact(Options { flavor: Flavor::MariaDb, ..source(true) }, false)
 }

@@ -17,25 +17,26 @@ const AUDIT_COLUMNS: &str = "id SERIAL PRIMARY KEY, source_database TEXT, source
     position TEXT, gtid TEXT, committed_at DATETIME(6), row_key JSON, before_row JSON, after_row JSON, changed JSON";
 
 /// A source with `schema` in it, and a target that lacks even the database.
-fn between(source: Arc<Server>, schema: &str, pipeline_keys: &str) -> Result<Scenario> {
-    let mut scenario = Scenario::between(source, servers::target(), "")?;
+fn between(source: Arc<Server>, target: Arc<Server>, schema: &str, pipeline_keys: &str) -> Result<Scenario> {
+    let mut scenario = Scenario::between(source, target, "")?;
     scenario.target.run(&format!("DROP DATABASE {}", scenario.name))?;
-    scenario.on_source(&format!("SET cte_max_recursion_depth = 1000000; {schema}"))?;
+    scenario.on_source(schema)?;
     (scenario.config.start, scenario.config.pipeline_keys) = ("'copy'".into(), pipeline_keys.into());
     scenario.configure(|_| ())?;
     Ok(scenario)
 }
 
 fn empty_target(schema: &str, pipeline_keys: &str) -> Result<Scenario> {
-    between(servers::source(), schema, pipeline_keys)
+    between(servers::source(), servers::target(), schema, pipeline_keys)
 }
 
 /// Inserts `values`, in terms of `i`, for each `i` from 1 to `count`.
 fn fill(table: &str, count: u32, values: &str) -> String {
-    format!(
-        "INSERT INTO {table} WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count}) \
-         SELECT {values} FROM n;"
-    )
+    let digit = Vec::from_iter((0..10).map(|digit| format!("SELECT {digit} d"))).join(" UNION ");
+    let places = 0..=(count - 1).ilog10();
+    let sum: String = places.clone().map(|place| format!(" + {} * p{place}.d", 10u32.pow(place))).collect();
+    let digits = Vec::from_iter(places.map(|place| format!("({digit}) p{place}"))).join(", ");
+    format!("INSERT INTO {table} SELECT {values} FROM (SELECT 1{sum} i FROM {digits}) n WHERE i <= {count} ORDER BY i;")
 }
 
 /// Zero while the target lacks the table.

@@ -52,7 +52,10 @@ impl Case {
         first.success()?;
         backlog.on_source(&self.changes)?;
         backlog.catches_up_exactly().context("from a backlog")?;
-        backlog.copies_afresh().context("as a copy")?;
+        // MySQL 5.7 does not tell the types inside JSON.
+        if source.flavor() != Flavor::MySql57 || !self.name.contains("json") {
+            backlog.copies_afresh().context("as a copy")?;
+        }
 
         let live = Scenario::between(source.clone(), target.clone(), &self.schema)?;
         let daemon = live.follow()?;

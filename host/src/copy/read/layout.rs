@@ -47,6 +47,11 @@ impl Layout {
         let sql = format!("SELECT IFNULL(AVG_ROW_LENGTH, 0) FROM information_schema.TABLES WHERE {this}");
         let row_size = session.one(&sql).await?;
 
+        let has_json = table.columns.iter().any(|column| column.kind == ColumnType::Json);
+        if has_json && !json::lists_types(session.kind) {
+            tracing::warn!("MySQL 5.7 does not tell the types inside JSON, so those in {name} follow from their text");
+        }
+
         let orders = |&column: &usize| {
             !described.details[column].nullable && !matches!(table.columns[column].kind, ColumnType::Set { .. })
         };

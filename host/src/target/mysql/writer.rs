@@ -34,7 +34,8 @@ pub enum Step<'a> {
 impl Writer {
     pub async fn open(fence: &Fence, slot: usize) -> Result<Self> {
         let mut session = fence.connect(slot).await?;
-        session.run(&format!("{USUAL}, unique_checks = 1")).await?;
+        // Text still means utf8mb4, but the server then scans it by bytes, which is quicker.
+        session.run(&format!("{USUAL}, unique_checks = 1, character_set_client = binary")).await?;
         let max_packet = session.one("SELECT @@max_allowed_packet").await?;
         let full_at = PACKET_SIZE.min(max_packet / 2) / 2;
         Ok(Self {
