@@ -4,6 +4,7 @@ mod churn;
 mod ddl;
 mod keys;
 mod load;
+mod mapped;
 mod setup;
 
 use std::sync::Arc;

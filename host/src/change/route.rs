@@ -18,6 +18,8 @@ pub struct Route {
     pub computed: Vec<bool>,
     /// A filter or a processor may drop its rows.
     pub filtered: bool,
+    /// The columns of `table` that a filter reads.
+    pub judged: Vec<usize>,
     /// A processor may add changes, or rewrite them.
     pub processed: bool,
     /// False for a table that a processor writes beside the one that it reads.
@@ -78,6 +80,7 @@ impl Route {
             computed: vec![false; table.columns.len()],
             table,
             filtered: false,
+            judged: Vec::new(),
             processed: false,
             own: true,
             merged: false,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::reload::Plugins;
-use crate::change::{Batch, Binding, Described, ForeignKey, Route, Rules, Table, TableName};
+use crate::change::{Batch, Binding, Described, ForeignKey, Reaction, Route, Rules, Table, TableName};
 use crate::config::Tables;
 use crate::error::{Error, Result, printable};
 use crate::mysql::catalog::UniqueColumns;
@@ -91,6 +91,16 @@ impl Binder {
         Ok(refusals)
     }
 
+    /// For tables whose own targets are still to be made: those that their processors write are never made.
+    pub async fn missing_other_tables(&mut self, sources: Vec<Arc<Table>>) -> Result<Vec<Error>> {
+        let others = self.plugins.with(move |router| {
+            let routes: Vec<_> = sources.iter().filter_map(|table| router.routes_of(table).ok()).collect();
+            routes.iter().flat_map(|routes| routes.iter()).filter(|route| !route.own).cloned().collect::<Vec<_>>()
+        });
+        let (others, present) = (others.await, self.target.table_names().await?);
+        Ok(others.iter().filter(|route| !present.contains(&route.table.name)).map(missing_target).collect())
+    }
+
     /// A family may reach through several databases, and has to be seen whole from the first table on.
     async fn read_foreign_keys(&mut self) -> Result<Vec<ForeignKey>> {
         loop {
@@ -117,6 +127,7 @@ impl Binder {
             );
             return Err(Error::data(cause).help("map that table as well: the binlog leaves cascades out"));
         }
+        self.foreign_keys.iter().try_for_each(|key| check_judged(route, key))?;
         let Rules { allow_triggers, weight, whole_rows, merges, shared } = route.rules;
         let renamed = self.with_current_names(route, described);
         let routed = Routed {
@@ -152,10 +163,26 @@ impl Binder {
     }
 }
 
+/// A cascade would move rows into the filter or out of it, unseen.
+fn check_judged(route: &Route, key: &ForeignKey) -> Result<()> {
+    let rewrites = key.on_update != Reaction::Refuse || key.on_delete == Reaction::SetNull;
+    let is_judged = |name: &&String| route.table.column_index(name).is_some_and(|index| route.judged.contains(&index));
+    let columns = if rewrites && key.child == route.table.name { &key.columns[..] } else { &[] };
+    let Some(column) = columns.iter().find(is_judged) else { return Ok(()) };
+    let (table, column, name) = (&route.source, printable(column), printable(&key.name));
+    Err(Error::data(format!(
+        "a filter on {table} reads `{column}`, which the foreign key `{name}` changes by a cascade"
+    ))
+    .help("leave that column out of `where` and other filters: the binlog leaves cascades out, so no plugin sees them"))
+}
+
 fn missing_target(route: &Route) -> Error {
     let error = no_table(&route.table.name, &route.source);
     if route.own {
-        return error;
+        return error.help(
+            "create the table there and grant the account access to it, then let `lontra resync` send the source's \
+             earlier rows; or put it in `skip`",
+        );
     }
     let key =
         route.table.column_index("id").is_none().then(|| "`id` BIGINT UNSIGNED AUTO_INCREMENT PRIMARY KEY".into());

@@ -130,8 +130,7 @@ impl Pipeline {
         }
         stored.definitions.extend(survey.revisions);
         let resume = resume_from(&stored);
-        let mapped: Vec<_> =
-            resume.history.tables().filter(|table| !adoption.lacks_target(&table.name)).cloned().collect();
+        let mapped: Vec<_> = resume.history.tables().cloned().collect();
         if is_first && copies {
             // A table is stored only together with its job.
             stored.definitions.clear();
@@ -155,7 +154,9 @@ impl Pipeline {
         findings.extend(self.lacking_roots(mapped.clone()).await);
         findings.extend(super::reload::check_lookups(&self.config).await.err());
         let mut binder = Binder::new(target, tables.clone(), self.plugins.clone(), survey.source_keys);
-        findings.extend(binder.bind(mapped).await?);
+        let (unmade, made) = mapped.into_iter().partition(|table| adoption.lacks_target(&table.name));
+        findings.extend(binder.bind(made).await?);
+        findings.extend(binder.missing_other_tables(unmade).await?);
         findings.extend(binder.bindings.never_filled());
         findings.dedup();
         let copies = adoption.tables.keys().map(|name| format!("{}.{}", name.database, name.table)).collect();

@@ -35,11 +35,10 @@ fn if_taken(binding: &Binding, origin: Origin) -> IfTaken {
     match origin {
         _ if !binding.own => IfTaken::Overwrite,
         Origin::Repair => IfTaken::Overwrite,
-        // The stream may have written the row first, and then it is the same.
-        Origin::Copy if binding.has_rivals() => IfTaken::AcceptSame,
+        _ if binding.shared && !binding.key_may_collide => IfTaken::AcceptSame,
+        // The stream never writes a row before the copy does, so even an identical one is a rival's.
+        _ if binding.has_rivals() => IfTaken::Fail,
         Origin::Copy => IfTaken::Overwrite,
-        Origin::Stream if binding.shared && !binding.key_may_collide => IfTaken::AcceptSame,
-        Origin::Stream if binding.has_rivals() => IfTaken::Fail,
         Origin::Stream => IfTaken::Heal,
     }
 }

@@ -6,7 +6,7 @@ use super::RouteFault;
 use super::definition::{describe, own_table};
 use super::other_tables::OtherTables;
 use super::secrecy::Sighting;
-use super::shape::Shape;
+use super::shape::{ColumnId, Shape};
 use super::step::{Batch, Compute, Filter, Process, Project, Resolve, Step};
 use crate::change::{Route, Rules, Table, TableName};
 use crate::config::{self, Entry, Followed};
@@ -44,6 +44,8 @@ struct Draft<'a> {
     sightings: Vec<Sighting>,
     other_tables: Vec<Arc<Table>>,
     filtered: bool,
+    /// The columns that a filter reads.
+    judged: Vec<ColumnId>,
     names_files: bool,
 }
 
@@ -107,6 +109,7 @@ impl<'a> Draft<'a> {
             sightings: Vec::new(),
             other_tables: Vec::new(),
             filtered: false,
+            judged: Vec::new(),
             names_files: false,
         };
         for (place, plugin) in plugins.iter_mut().enumerate() {
@@ -125,6 +128,7 @@ impl<'a> Draft<'a> {
         let Brief { id, source, .. } = self.brief;
         let described = |shape: &Shape| describe(&source.name, &shape.table);
         if let Some(plan) = plugin.plan(Job::Filter, id, described(&self.shape))? {
+            self.judged.extend(plan.needs.reads.columns.iter().map(|&column| self.shape.ids[column as usize]));
             self.steps.push((place, Box::new(Filter::new(plan, &self.shape.table.columns))));
             self.filtered = true;
         }
@@ -182,6 +186,7 @@ impl<'a> Draft<'a> {
             sources: shape.ids.iter().map(|&id| Some(id).filter(|&id| id < source.columns.len())).collect(),
             computed: shape.ids.iter().map(|&id| shape.histories[id].last_written_by.is_some()).collect(),
             groups: shape.groups(),
+            judged: (0..shape.ids.len()).filter(|&index| self.judged.contains(&shape.ids[index])).collect(),
             table: Arc::new(shape.table),
             filtered: self.filtered || processed,
             processed,

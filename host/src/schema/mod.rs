@@ -17,7 +17,9 @@ mod tests;
 
 pub use apply::Outcome;
 pub use effect::Event;
-pub use forward::{Debt, Definitions, Forwarded, Forwarder, Projection, Projector, catalog_statement, declare};
+pub use forward::{
+    Debt, Definitions, Forwarded, Forwarder, Projection, Projector, catalog_statement, declare, suspected_backups,
+};
 pub use history::{DatabaseDefaults, History, Revision};
 pub use mapping::{Followed, FollowedDatabase, Mapping};
 pub use parse::{Kind, Parsed, canonical, classify, column_type};

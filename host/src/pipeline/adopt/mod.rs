@@ -21,7 +21,7 @@ use crate::copy::Contents;
 use crate::error::{Error, Result, printable};
 use crate::mysql::grants::On;
 use crate::mysql::{catalog, quote_name, quote_table};
-use crate::schema::{DatabaseDefaults, History, Revision, catalog_statement};
+use crate::schema::{DatabaseDefaults, History, Revision, catalog_statement, suspected_backups};
 use crate::target::mysql::{Furnisher, Inspector};
 
 #[derive(Default)]
@@ -81,6 +81,7 @@ pub async fn adopt(
     source.read_head().await?;
     let ahead = read_ahead(source, resume, tables).await.map_err(|error| source.blame(error))?;
 
+    let known: Vec<Arc<Table>> = history.tables().chain(printed.iter().map(|(table, _)| table)).cloned().collect();
     let on_target = target.table_names().await?;
     let filled: BTreeSet<TableName> =
         history.tables().flat_map(|table| tables.fan_out(&table.name)).map(|to| to.target).collect();
@@ -119,6 +120,10 @@ pub async fn adopt(
             adoption.tables.insert(name.clone(), Newcomer { table: table.clone(), targets, is_parent });
         }
     }
+
+    let (copied, mapping) = (Vec::from_iter(adoption.tables.values().map(|new| new.table.clone())), tables.clone());
+    let suspected = pipeline.plugins.with(move |router| suspected_backups(&copied, &known, &*mapping, router));
+    adoption.refusals.extend(suspected.await);
 
     let (mut joined, mut homes) = (history.clone(), BTreeMap::new());
     adoption.revisions().into_iter().for_each(|revision| joined.revise(revision));

@@ -25,6 +25,7 @@ pub use column::declare;
 pub use present::catalog_statement;
 pub use rollout::Debt;
 pub use view::{Projection, Projector};
+pub use withheld::suspected_backups;
 
 use super::effect::{Creation, Effect};
 use super::{History, Mapping, Outcome, Parsed, Revision};

@@ -1,13 +1,17 @@
-//! Stops DDL from giving withheld values a way to the target.
+//! Stops DDL and the copy from giving withheld values a way to the target.
 
+use std::collections::BTreeSet;
 use std::mem::discriminant;
 use std::sync::Arc;
 
 use super::Job;
-use super::view::{Fate, View};
+use super::view::{Fate, Projector, View};
 use crate::change::{Column, ColumnType, Table};
 use crate::error::{Error, Result, printable};
+use crate::schema::Mapping;
 use crate::schema::effect::Effect;
+
+const GIVE_IT_AN_ENTRY: &str = "give it an entry of its own, which withholds what it should, or put it in `skip`";
 
 impl Job<'_> {
     /// Though the target runs no DDL, a withheld column can take the name of one that passes.
@@ -57,9 +61,38 @@ impl Job<'_> {
         }
         // Such as the shadow that a migration tool makes of a table that has always gone in the clear.
         let Some(suspicion) = suspicion.filter(|_| has_guarded_twin || !has_clear_twin) else { return Ok(()) };
-        Err(Error::data(format!("the new table {} {suspicion}", created.name))
-            .help("give it an entry of its own, which withholds what it should, or put it in `skip`; then run `lontra resume`"))
+        Err(Error::data(format!("the new table {} {suspicion}", created.name)).help(GIVE_IT_AN_ENTRY))
     }
+}
+
+/// An error for each of `copied` that looks like a backup of one of `known`, and would pass what that holds back.
+///
+/// A whole schema has many tables that merely share a column name, so one table must have all the names of the other.
+pub fn suspected_backups(
+    copied: &[Arc<Table>],
+    known: &[Arc<Table>],
+    mapping: &dyn Mapping,
+    projector: &mut dyn Projector,
+) -> Vec<Error> {
+    let mut views = |table: &Arc<Table>| -> Vec<View> {
+        let followed = mapping.fan_out(&table.name).into_iter();
+        followed.filter_map(|to| View::new(table, to, projector).ok()).collect()
+    };
+    let names = |table: &Table| -> BTreeSet<String> { table.columns.iter().map(|it| it.name.to_lowercase()).collect() };
+    let treated = known.iter().flat_map(&mut views).filter(|view| view.to.treatment.is_some());
+    let mut guarded: Vec<_> = treated.map(|view| (names(&view.source), view)).collect();
+    // One shard stands for all that are like it.
+    guarded.dedup_by(|(ours, one), (theirs, other)| {
+        ours == theirs && one.to.entry == other.to.entry && one.has_shape_of(other)
+    });
+    let suspect = |table: &Arc<Table>| {
+        let (ours, views) = (names(table), views(table));
+        let others = guarded.iter().filter(|(_, other)| other.source.name != table.name);
+        let mut alike = others.filter(|(theirs, _)| ours.is_subset(theirs) || ours.is_superset(theirs));
+        let suspicion = alike.find_map(|(theirs, other)| leak(other, &views, ours == *theirs))?;
+        Some(Error::data(format!("{} is not copied, since it {suspicion}", table.name)).help(GIVE_IT_AN_ENTRY))
+    };
+    copied.iter().filter(|table| !mapping.fan_out(&table.name).iter().all(|to| to.listed)).filter_map(suspect).collect()
 }
 
 /// What a new table with these views would pass, though `other` holds it back.

@@ -283,7 +283,10 @@ fn name_rival(binding: &Binding, error: Error) -> Error {
              otherwise delete that row on the target",
         )
     } else if binding.shared {
-        error.help("the table is shared: give each writer keys of its own, and delete or change that row on the target")
+        error.help(
+            "the table is shared: give each writer keys of its own, and delete or change that row on the target. After \
+             a skip, the source's updates and deletes of the key reach the other writer's row",
+        )
     } else if binding.merged {
         error.help(
             "two shards must not hold the same key: add a column that tells the shards apart to the target's key, or \
