@@ -39,5 +39,6 @@ mod standard_plugins;
 mod start;
 mod tls;
 mod transactions;
+mod verify;
 mod weights;
 mod writes;

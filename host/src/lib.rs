@@ -26,3 +26,4 @@ pub mod sandbox;
 pub mod schema;
 mod state;
 mod target;
+mod verify;

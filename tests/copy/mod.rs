@@ -14,11 +14,11 @@ use testbed::{Daemon, Server, wait_until};
 
 use crate::harness::{Scenario, servers};
 
-const AUDIT_COLUMNS: &str = "id SERIAL PRIMARY KEY, source_database TEXT, source_table TEXT, kind TEXT, origin TEXT, \
+pub const AUDIT_COLUMNS: &str = "id SERIAL PRIMARY KEY, source_database TEXT, source_table TEXT, kind TEXT, origin TEXT, \
     position TEXT, gtid TEXT, committed_at DATETIME(6), row_key JSON, before_row JSON, after_row JSON, changed JSON";
 
 /// A source with `schema` in it, and a target that lacks even the database.
-fn between(source: Arc<Server>, target: Arc<Server>, schema: &str, pipeline_keys: &str) -> Result<Scenario> {
+pub fn between(source: Arc<Server>, target: Arc<Server>, schema: &str, pipeline_keys: &str) -> Result<Scenario> {
     let mut scenario = Scenario::between(source, target, "")?;
     scenario.target.run(&format!("DROP DATABASE {}", scenario.name))?;
     scenario.on_source(schema)?;
@@ -27,12 +27,12 @@ fn between(source: Arc<Server>, target: Arc<Server>, schema: &str, pipeline_keys
     Ok(scenario)
 }
 
-fn empty_target(schema: &str, pipeline_keys: &str) -> Result<Scenario> {
+pub fn empty_target(schema: &str, pipeline_keys: &str) -> Result<Scenario> {
     between(servers::source(), servers::target(), schema, pipeline_keys)
 }
 
 /// Inserts `values`, in terms of `i`, for each `i` from 1 to `count`.
-fn fill(table: &str, count: u32, values: &str) -> String {
+pub fn fill(table: &str, count: u32, values: &str) -> String {
     let digit = Vec::from_iter((0..10).map(|digit| format!("SELECT {digit} d"))).join(" UNION ");
     let places = 0..=(count - 1).ilog10();
     let sum: String = places.clone().map(|place| format!(" + {} * p{place}.d", 10u32.pow(place))).collect();
@@ -51,7 +51,7 @@ fn is_copying(scenario: &Scenario) -> Result<bool> {
 
 /// Kills the daemon once the target has some of the table, and not all of it. What the source does next then meets
 /// a copy that is under way, since a copy goes on only after the backlog.
-fn stop_within(scenario: &Scenario, table: &str) -> Result<()> {
+pub fn stop_within(scenario: &Scenario, table: &str) -> Result<()> {
     let mut daemon = scenario.follow()?;
     wait_until("the copy has begun", || Ok(target_rows(scenario, table) > 0 || !daemon.is_running()?))?;
     let log = daemon.log();

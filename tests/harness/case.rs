@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use testbed::{Flavor, Server, repo_root};
 
 use super::{CATCH_UP, Scenario};
@@ -51,7 +51,14 @@ impl Case {
         }
         first.success()?;
         backlog.on_source(&self.changes)?;
+        let behind = backlog.lontra.run(&["verify"])?;
+        ensure!(behind.stdout.contains(" 0 different, "), "a backlog is taken for a difference: lontra {behind}");
         backlog.catches_up_exactly().context("from a backlog")?;
+        // A shared table is compared on the host, and not by checksums.
+        for table_keys in ["shared = true", ""] {
+            backlog.configure(|config| config.table_keys = table_keys.into())?;
+            backlog.command("verify", &[])?;
+        }
         // MySQL 5.7 does not tell the types inside JSON.
         if source.flavor() != Flavor::MySql57 || !self.name.contains("json") {
             backlog.copies_afresh().context("as a copy")?;

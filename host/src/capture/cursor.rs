@@ -6,7 +6,8 @@ use super::event::{Collations, Event, Group, RawEvent, damaged};
 use crate::change::{BinlogFile, Place, Position, ServerKind, Txn};
 use crate::error::{Error, Result, printable};
 
-pub const RESTART_ELSEWHERE: &str = "make the target match a position that the source still has, and move there with `lontra reset PIPELINE --to START`";
+pub const RESTART_ELSEWHERE: &str =
+    "run `lontra reset PIPELINE --to now` and then `lontra verify --repair`, as docs/verify.md describes";
 
 /// What is needed to read one server's events.
 #[derive(Clone, Default)]

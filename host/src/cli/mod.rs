@@ -4,10 +4,12 @@ mod operate;
 mod plugin;
 mod run;
 mod tail;
+mod verify;
 
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
@@ -19,7 +21,11 @@ use crate::pipeline::Until;
 
 /// Replicates MySQL exactly once, through sandboxed WASM plugins.
 #[derive(Parser)]
-#[command(name = "lontra", version, after_help = "Exit status: 0 done, 1 failed, 2 bad usage or config.")]
+#[command(
+    name = "lontra",
+    version,
+    after_help = "Exit status: 0 done, 1 failed or differences found, 2 bad usage or config."
+)]
 struct Cli {
     /// The config file
     #[arg(short, long, global = true, value_name = "FILE", default_value = "lontra.toml")]
@@ -48,7 +54,7 @@ enum Command {
     Check(Selection),
     /// Show state, position, lag, rates, plugin versions and the last error
     Status(Selection),
-    /// Let a paused pipeline try again
+    /// Let a pipeline that is paused or cut over go on
     Resume(Selection),
     /// Show what a pipeline is paused at, or pass over it
     Skip {
@@ -74,6 +80,39 @@ enum Command {
         pipeline: Option<String>,
         #[command(flatten)]
         args: tail::Args,
+        #[command(flatten)]
+        inline: Inline,
+    },
+    /// Compare the target with the mapped source, while both are live
+    Verify {
+        /// Only the tables that match on either side, such as 'shop.order_*'; it may be repeated
+        #[arg(long, value_name = "PATTERN")]
+        table: Vec<String>,
+        /// Make the target equal, and verify what was changed
+        #[arg(long)]
+        repair: bool,
+        #[command(flatten)]
+        selection: Selection,
+    },
+    /// Send a table's rows again, and remove those that the source no longer has
+    Resync {
+        /// DATABASE.TABLE on the source, or a pattern
+        table: String,
+        /// Only the rows that meet this condition
+        #[arg(long = "where", value_name = "SQL")]
+        condition: Option<String>,
+        /// Only in this pipeline, or else in all that read the table
+        #[arg(long)]
+        pipeline: Option<String>,
+        #[command(flatten)]
+        inline: Inline,
+    },
+    /// End a pipeline once the target has everything, and print the start for the way back
+    Cutover {
+        pipeline: String,
+        /// How long to wait for the source's writers to stop
+        #[arg(long, value_name = "SECONDS", default_value_t = 30)]
+        wait: u64,
         #[command(flatten)]
         inline: Inline,
     },
@@ -199,6 +238,15 @@ impl Cli {
             }
             Command::Skip { pipeline, position, inline } => {
                 operate::skip(&inline.select_one(file, pipeline)?, position.as_deref(), json).await
+            }
+            Command::Verify { table, repair, selection } => {
+                verify::verify(&select(selection)?, &table, repair, json).await
+            }
+            Command::Resync { table, condition, pipeline, inline } => {
+                verify::resync(&inline.select(file, pipeline.as_slice())?, &table, condition.as_deref(), json).await
+            }
+            Command::Cutover { pipeline, wait, inline } => {
+                verify::cutover(&inline.select_one(file, Some(pipeline))?, Duration::from_secs(wait), json).await
             }
             Command::Reset { pipeline, to, inline } => {
                 operate::reset(inline.select_one(file, Some(pipeline))?, &parse_start("--to", &to)?, json).await

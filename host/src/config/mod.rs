@@ -28,7 +28,7 @@ use node::Document;
 pub use origin::Origin;
 pub use pipeline::{DdlPolicy, Pipeline};
 pub use start::Start;
-pub use tables::{Followed, FollowedDatabase, Tables, is_reserved_database};
+pub use tables::{Followed, FollowedDatabase, Pattern, Tables, is_reserved_database};
 use variables::Environment;
 
 use crate::error::{Error, Result, printable};

@@ -182,6 +182,15 @@ impl Key {
         Ok(terms.collect::<Result<Vec<_>>>()?.join(" AND "))
     }
 
+    /// A condition that finds the row, and none whose key is spelled otherwise.
+    pub fn exact_condition(&self, key: &[KeyColumn]) -> Result<String> {
+        let text = key.iter().zip(&self.0).filter(|(column, _)| matches!(column.kind, ColumnType::Text { .. }));
+        let spelled = |(column, part): (&KeyColumn, &Part)| {
+            format!(" AND CAST({} AS BINARY) = X'{}'", quote_name(&column.name), hex::encode(&part.bytes))
+        };
+        Ok(self.condition(key)? + &text.map(spelled).collect::<String>())
+    }
+
     fn compare(&self, bound: &Self) -> Ordering {
         let mut parts = self.0.iter().zip(&bound.0).map(|(ours, theirs)| ours.compare(theirs));
         parts.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)

@@ -27,9 +27,11 @@ mod window;
 
 pub use copier::{Backlog, Copied, Copier, Delivery, Fed, Part};
 pub use display::{Display, LogWriter};
+pub use family::Family;
 pub use job::{Indexes, Job, Rows};
 pub use key::{Key, KeyColumn, Range};
 pub use marks::{High, Low};
 pub use notebook::{Contents, Notebook};
-pub use read::estimates;
+pub use read::{Layout, Reader, Size, estimates, lists_types, types_of};
 pub use status::CopyStatus;
+pub use throttle::Throttle;

@@ -25,12 +25,14 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{Instrument, info, warn};
 
+pub use binder::Binder;
 pub use daemon::Daemon;
 pub use dry_run::Deed;
 pub use operator::{Operator, Report};
 use prepare::Narrowing;
+use reload::Edit;
+pub use reload::Plugins;
 pub use reload::blocking;
-use reload::{Edit, Plugins};
 use report::Reporter;
 use session::{Ending, Session};
 pub use tail::Tail;
@@ -79,7 +81,7 @@ fn backoff() -> ExponentialBackoff {
     growth.without_max_times().build()
 }
 
-fn resume_from(stored: &Stored) -> Resume {
+pub fn resume_from(stored: &Stored) -> Resume {
     let mut history = History::default();
     stored.definitions.iter().for_each(|revision| history.revise(revision.clone()));
     let checkpoint = &stored.checkpoint;
@@ -160,6 +162,18 @@ impl Pipeline {
             let fault = match self.run_session(&mut reporter, run).await? {
                 Ending::CaughtUp => break,
                 Ending::Interrupted => continue,
+                Ending::CutOver => {
+                    let error = cut_over(&self.config.name);
+                    reporter.report(State::Stopped, Some(error.clone().into())).await?;
+                    if run.until == Until::CaughtUp {
+                        return Ok(Err(error.about(format_args!("pipeline `{}` stopped", self.config.name))));
+                    }
+                    info!("{error}");
+                    if reporter.until_amended(run.stop).await? {
+                        return Ok(Ok(()));
+                    }
+                    continue;
+                }
                 Ending::FailedAmong(error, txns) if error.class == Class::Data => {
                     (run.narrowing, run.last_error) = (Narrowing::within(txns), Some(error));
                     continue;
@@ -194,7 +208,9 @@ impl Pipeline {
 
     async fn run_session(&self, reporter: &mut Reporter<'_>, run: &mut Run<'_>) -> Result<Ending> {
         let (claim, stored) = reporter.claim().await?;
-        if !stored.unsure.is_empty() {
+        if stored.checkpoint.cutover.is_some() {
+            return Ok(Ending::CutOver);
+        } else if !stored.unsure.is_empty() {
             return Ok(Ending::Failed(unsure(&stored.unsure, run.last_error.take()).into()));
         }
         let session = match reporter.during(run.stop.run_until_cancelled(Session::open(self, claim, stored))).await? {
@@ -224,11 +240,17 @@ impl Pipeline {
     }
 }
 
+fn cut_over(name: &str) -> Error {
+    Error::setup("it is cut over, and applies nothing more").help(format!(
+        "take it out of the config; or, if the source is to be followed again, run `lontra resume {name}`"
+    ))
+}
+
 fn unsure(tables: &[String], cause: Option<Error>) -> Error {
     let cause = cause.map_or(String::new(), |error| format!(" ({})", error.cause));
     Error::data(format!(
         "a write to {} was interrupted{cause}; without transactions, it may be partly made",
         tables.join(", ")
     ))
-    .help("convert the table to InnoDB on the target, and compare it with the source once the pipeline has caught up")
+    .help("convert the table to InnoDB on the target, and run `lontra verify --repair`")
 }

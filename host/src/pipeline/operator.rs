@@ -57,10 +57,12 @@ impl Operator {
     pub async fn report(&mut self) -> Result<Report> {
         let stored = self.store.read().await?;
         let contents = self.notebook.read(stored.as_ref().map_or(&[], |stored| &stored.notes))?;
+        let is_cut_over = stored.as_ref().is_some_and(|stored| stored.checkpoint.cutover.is_some());
         let position = stored.map(|stored| stored.checkpoint.progress.position);
         let (status, daemon) = (self.status().await?, self.store.is_leased().await?);
         let state = match status.state {
             _ if position.is_none() => State::NotStarted,
+            _ if is_cut_over => State::Stopped,
             State::Paused => State::Paused,
             State::Retrying if daemon => State::Retrying,
             _ if daemon => State::Running,
@@ -82,7 +84,7 @@ impl Operator {
             pending_files: self.pending_files().await?,
             copy: CopyStatus::of(&contents.jobs, &contents.indexes),
             paused_at: obstacle.map(|at| at.txn.place.to_string()),
-            error: status.fault.map(|fault| fault.error),
+            error: is_cut_over.then(|| super::cut_over(&self.name)).or(status.fault.map(|fault| fault.error)),
         })
     }
 
@@ -94,11 +96,12 @@ impl Operator {
         }
     }
 
-    /// Returns whether it was paused.
+    /// Returns whether it was paused or cut over.
     pub async fn resume(&mut self) -> Result<bool> {
-        let paused = self.status().await?.state == State::Paused;
+        let is_cut_over = self.store.read().await?.is_some_and(|stored| stored.checkpoint.cutover.is_some());
+        let paused = is_cut_over || self.status().await?.state == State::Paused;
         if paused {
-            self.store.amend(|_| {}).await?;
+            self.store.amend(|checkpoint| checkpoint.cutover = None).await?;
             self.until_noticed().await?;
         }
         Ok(paused)

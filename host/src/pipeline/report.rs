@@ -33,6 +33,10 @@ impl<'a> Reporter<'a> {
     /// The claim is made on the lease's connection, so a daemon that has lost the lease cannot make one.
     pub async fn claim(&mut self) -> Result<(Claim, Stored)> {
         let (claim, stored) = self.store.claim().await?;
+        // A new daemon finds them gone from the stored status instead.
+        if self.epoch > 0 {
+            self.plugins.record().stale_tables.retain(|name| !stored.refreshed.contains(name));
+        }
         self.plugins.swap(&stored.checkpoint.progress.position).await;
         if self.epoch == 0 {
             self.plugins.recall(self.store.status().await?, &stored).await;

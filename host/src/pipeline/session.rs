@@ -110,6 +110,8 @@ pub enum Ending {
     CaughtUp,
     /// Nothing is wrong. Unless the daemon is stopping, a new session follows.
     Interrupted,
+    /// The operator has ended the pipeline.
+    CutOver,
     Failed(Fault),
     /// One of this many transactions failed.
     FailedAmong(Error, usize),

@@ -29,6 +29,18 @@ pub struct Checkpoint {
     #[serde(default)]
     pub rows: RowSet,
     pub ddl: Option<DdlProgress>,
+    /// Nothing is applied until the operator takes it away.
+    #[serde(default)]
+    pub cutover: Option<Cutover>,
+    /// The stale tables that have been sent again since the last claim, which takes them.
+    #[serde(default)]
+    pub refreshed: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cutover {
+    /// The `start` for a pipeline from the target, as TOML.
+    pub way_back: Option<String>,
 }
 
 /// How far the DDL of a transaction past the low water has come. DDL cannot commit together with a record.
@@ -54,6 +66,8 @@ pub struct Stored {
     pub unsure: Vec<String>,
     /// What the copy has left to do.
     pub notes: Vec<Vec<u8>>,
+    /// What a claim has taken from [`Checkpoint::refreshed`].
+    pub refreshed: Vec<String>,
 }
 
 impl DdlProgress {
@@ -119,6 +133,7 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 }
 
 fn damaged(error: rmp_serde::decode::Error) -> Error {
-    Error::setup(format!("the pipeline's state in the database `lontra` is damaged: {error}"))
-        .help("restore the target from a backup, or start afresh with `lontra reset PIPELINE --to START`")
+    Error::setup(format!("the pipeline's state in the database `lontra` is damaged: {error}")).help(
+        "restore the target from a backup, or run `lontra reset PIPELINE --to now` and then `lontra verify --repair`",
+    )
 }

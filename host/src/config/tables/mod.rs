@@ -15,7 +15,7 @@ use helper::Helper;
 pub(super) use mapping::Mapping;
 use name_set::NameSet;
 use pattern::Part;
-pub(super) use pattern::Pattern;
+pub use pattern::Pattern;
 
 use super::Entry;
 use crate::change::TableName;

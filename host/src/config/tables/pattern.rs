@@ -50,6 +50,11 @@ impl Pattern {
     pub fn exact(&self) -> Option<TableName> {
         Some(TableName::new(self.database.exact()?, self.table.exact()?))
     }
+
+    pub fn matcher(&self) -> Result<impl Fn(&TableName) -> bool + use<>> {
+        let names = super::NameSet::of(self)?;
+        Ok(move |name: &TableName| names.contains(name))
+    }
 }
 
 impl Part {

@@ -86,4 +86,9 @@ impl Layout {
     pub fn key_of(&self, row: &Row) -> Option<Key> {
         Key::of(&self.key_columns, |column| row.cell(column))
     }
+
+    /// What finds the row again, if the table has a key.
+    pub fn locator(&self, row: &Row) -> Option<Key> {
+        self.key_of(row).filter(|_| !self.key.is_empty())
+    }
 }

@@ -84,6 +84,21 @@ impl Layout {
         })
     }
 
+    /// Reads only these columns, followed by whatever of the key is not among them.
+    #[must_use]
+    pub fn only(&self, columns: &[usize]) -> Self {
+        let rest = self.key_columns.iter().filter(|column| !columns.contains(column));
+        let kept: Vec<usize> = columns.iter().chain(rest).copied().collect();
+        Self {
+            table: Arc::new(self.table.with_columns(&kept)),
+            key: self.key.clone(),
+            key_columns: self.key_columns.iter().filter_map(|key| kept.iter().position(|it| it == key)).collect(),
+            key_index: self.key_index.clone(),
+            details: kept.iter().map(|&column| self.details[column].clone()).collect(),
+            ..*self
+        }
+    }
+
     /// The table, to be read along its key.
     pub fn from(&self) -> String {
         let hint =

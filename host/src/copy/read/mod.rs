@@ -12,6 +12,7 @@ use mysql_async::prelude::Queryable;
 use mysql_async::{BinaryProtocol, QueryResult};
 
 pub use chunk::{Chunk, Size};
+pub use json::{lists_types, types_of};
 pub use layout::Layout;
 
 use crate::change::{Change, Row, TableName};

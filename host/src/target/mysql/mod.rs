@@ -1,5 +1,6 @@
 //! MySQL and MariaDB as a target.
 
+mod amendment;
 mod claim;
 mod define;
 mod furnish;

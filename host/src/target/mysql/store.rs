@@ -101,9 +101,9 @@ pub(super) async fn store_revisions(session: &mut Session, name: &Name, revision
 }
 
 pub struct Store {
-    session: Session,
+    pub(super) session: Session,
     endpoint: Endpoint,
-    name: Name,
+    pub(super) name: Name,
 }
 
 struct Owner {
@@ -211,7 +211,7 @@ impl Store {
             .map(|name| String::from_utf8_lossy(name).into_owned())
             .collect();
         let notes = if self.has_table("jobs").await? { self.column("job", "jobs").await? } else { Vec::new() };
-        Ok(Stored { checkpoint, definitions, unsure, notes })
+        Ok(Stored { checkpoint, definitions, unsure, notes, refreshed: Vec::new() })
     }
 
     async fn has_table(&mut self, table: &str) -> Result<bool> {
@@ -250,32 +250,29 @@ impl Store {
 
     /// Makes this daemon the owner.
     pub async fn claim(&mut self) -> Result<(Claim, Stored)> {
-        let (epoch, stored) = self.take_over(|_| {}, false).await?;
+        let (earlier, mut stored) = self.seize().await?;
+        stored.refreshed = std::mem::take(&mut stored.checkpoint.refreshed);
+        let epoch = self.raise_epoch(earlier, &stored.checkpoint).await?;
         Ok((Claim::open(&self.endpoint, self.name.clone(), epoch).await?, stored))
     }
 
-    /// An operator's change, which also accepts any unsure table as it is. A daemon notices it and starts again.
+    /// An amendment of the checkpoint alone.
     pub async fn amend(&mut self, change: impl FnOnce(&mut Checkpoint)) -> Result<()> {
-        self.take_over(change, true).await?;
-        Ok(())
+        let mut amendment = self.begin_amendment().await?;
+        change(&mut amendment.stored.checkpoint);
+        amendment.commit(&[]).await
     }
 
-    async fn take_over(&mut self, change: impl FnOnce(&mut Checkpoint), by_operator: bool) -> Result<(u64, Stored)> {
+    /// Gives the epoch and the state, in a transaction that [`Self::raise_epoch`] ends.
+    pub(super) async fn seize(&mut self) -> Result<(u64, Stored)> {
         if !self.has_table("jobs").await? && self.exists().await? {
             self.session.run(&format!("CREATE TABLE IF NOT EXISTS lontra.{JOBS} ENGINE = InnoDB")).await?;
         }
         let owner = self.lock_owner().await?.ok_or_else(|| {
             Error::transient("the pipeline's state has gone from the database `lontra`")
-                .help("restore it along with the tables, or set a new start with `lontra reset PIPELINE --to START`")
+                .help("restore it along with the tables; or run `lontra reset PIPELINE --to now` and then `lontra verify --repair`")
         })?;
-        let mut stored = self.recover(&owner).await?;
-        change(&mut stored.checkpoint);
-        if by_operator {
-            self.session.run(&self.name.delete_from("unsure")).await?;
-            let plugins = self.status().await?.plugins;
-            self.publish(&Status { plugins, ..Status::default() }).await?;
-        }
-        Ok((self.raise_epoch(owner.epoch, &stored.checkpoint).await?, stored))
+        Ok((owner.epoch, self.recover(&owner).await?))
     }
 
     /// Begins a transaction that no lane runs beside: each holds a shared lock on the row until it commits.
@@ -287,7 +284,7 @@ impl Store {
         self.owner("FOR UPDATE").await
     }
 
-    async fn raise_epoch(&mut self, earlier: u64, checkpoint: &Checkpoint) -> Result<u64> {
+    pub(super) async fn raise_epoch(&mut self, earlier: u64, checkpoint: &Checkpoint) -> Result<u64> {
         let (name, epoch) = (&self.name, earlier + 1);
         let owner =
             format!("REPLACE INTO lontra.owner VALUES ({}, {FORMAT}, {epoch}, 0, {})", name.literal, blob(checkpoint));
