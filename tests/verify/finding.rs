@@ -102,3 +102,17 @@ fn more_differences_than_fit_in_memory_are_all_counted_and_few_are_listed() -> R
     verify(&scenario, &["--repair"], 0)?;
     scenario.same()
 }
+
+#[test]
+fn reads_keep_to_the_rate() -> Result<()> {
+    let scenario = copied(&format!("CREATE TABLE t (id INT PRIMARY KEY); {}", fill("t", 44, "i")), "")?;
+    for table_keys in ["", "shared = true"] {
+        scenario.configure(|config| {
+            (config.pipeline_keys, config.table_keys) = ("read_rate = 16".into(), table_keys.into())
+        })?;
+        let began = std::time::Instant::now();
+        assert_eq!(verify(&scenario, &[], 0)?.of("t")["rows"], 44);
+        assert!(began.elapsed().as_secs() >= 2);
+    }
+    Ok(())
+}

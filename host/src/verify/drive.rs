@@ -7,9 +7,9 @@ use tracing::info;
 
 use super::{State, Verifier};
 use crate::capture::Source;
-use crate::change::Position;
 use crate::error::{Error, Result};
-use crate::pipeline::{Pipeline, Until};
+use crate::mysql::catalog;
+use crate::pipeline::{Pipeline, Until, resume_from};
 use crate::state::{self, PluginVersion};
 
 const PAUSE: Duration = Duration::from_millis(50);
@@ -65,10 +65,25 @@ impl Verifier {
     }
 
     /// Returns once the target has all that the source holds now.
-    pub(super) async fn catch_up(&mut self) -> Result<Position> {
+    pub(super) async fn catch_up(&mut self) -> Result<()> {
         let head = Source::choose(&self.config.source, None).await?.head;
         info!("waiting for the pipeline to reach {head}");
-        self.drive(|state| state.stored.checkpoint.progress.position.covers(&head)).await.map(|()| head)
+        self.drive(|state| state.stored.checkpoint.progress.position.covers(&head)).await
+    }
+
+    /// Does what a daemon would have: applies the backlog, and copies the tables that are new to the pipeline.
+    pub(super) async fn stand_in(&mut self) -> Result<()> {
+        let mut source = Source::choose(&self.config.source, None).await?;
+        let mut names = catalog::table_names(&mut source.session).await.map_err(|error| source.blame(error))?;
+        names.retain(|name| self.config.tables.follow(name).is_some());
+        let is_done = |State { stored, backlog }: &State| {
+            let history = resume_from(stored).history;
+            stored.checkpoint.progress.position.covers(&source.head)
+                && backlog.jobs.is_empty()
+                && backlog.indexes.is_empty()
+                && names.iter().all(|name| history.table(name).is_some())
+        };
+        self.run(&is_done).await
     }
 
     /// Rows are judged by the plugins that the config names, so those must be the ones that write them.

@@ -25,8 +25,10 @@ pub fn run(binary: &Path, scale: u32) -> Result<()> {
         "| ----------: | ------------: | ---------------: | ----: | ---------: | -------: |".to_owned(),
     ];
     let mut verify_lines = vec![
-        "| Rows verified | Lontra s | CHECKSUM TABLE s, one side after the other | Ratio | Side by side s | Peak MiB |".to_owned(),
-        "| ------------: | -------: | -----------------------------------------: | ----: | -------------: | -------: |".to_owned(),
+        "| Rows verified | Lontra s | CHECKSUM TABLE s, one side after the other | Ratio | Side by side s | Peak MiB |"
+            .to_owned(),
+        "| ------------: | -------: | -----------------------------------------: | ----: | -------------: | -------: |"
+            .to_owned(),
     ];
     for size in SIZES {
         let source = Server::start(backlog::options(Some(&backlog::base(scale * size)?)))?;
@@ -81,9 +83,8 @@ fn dump(source: &Server, target: &Server) -> Result<Duration> {
 
 /// A line of the second table.
 fn verify(source: &Server, target: &Server, binary: &Path, rows: f64) -> Result<String> {
-    let names = format!(
-        "SELECT GROUP_CONCAT(TABLE_NAME) FROM information_schema.TABLES WHERE TABLE_SCHEMA = '{DATABASE}'"
-    );
+    let names =
+        format!("SELECT GROUP_CONCAT(TABLE_NAME) FROM information_schema.TABLES WHERE TABLE_SCHEMA = '{DATABASE}'");
     let sql = format!("CHECKSUM TABLE {}", source.value::<String>(&names)?);
     let checksum = |server: &Server| {
         let (mut connection, began) = (server.connect_to(DATABASE)?, Instant::now());

@@ -63,6 +63,7 @@ impl Flux {
                 Some(Item::Abandon) => {}
                 Some(Item::Definition(definition)) => {
                     self.redefined.extend(definition.parsed.tables());
+                    self.redefined.extend(definition.parsed.subject().map(|(name, _)| name.clone()));
                     for revision in definition.outcome.revisions {
                         if let Revision::Table(name, _) = revision {
                             self.redefined.insert(name);

@@ -68,7 +68,7 @@ impl Verifier {
         self.may_run = true;
         // What it pauses at may be the very drift that is to be mended.
         if !self.store.is_leased().await?
-            && let Err(error) = self.catch_up().await
+            && let Err(error) = self.stand_in().await
         {
             warn!("{error}");
         }
