@@ -46,6 +46,7 @@ pub enum Edit {
 }
 
 impl Edit {
+    #[inline]
     pub fn before(&self) -> Option<&Row> {
         match self {
             Edit::Insert { .. } => None,
@@ -53,6 +54,7 @@ impl Edit {
         }
     }
 
+    #[inline]
     pub fn after(&self) -> Option<&Row> {
         match self {
             Edit::Delete { .. } => None,
@@ -69,6 +71,7 @@ impl Edit {
     }
 
     /// Whether it may leave the column other than it found it.
+    #[inline]
     pub fn changes(&self, column: usize) -> bool {
         let Edit::Update { before, after } = self else { return true };
         match after.cell(column) {
@@ -78,11 +81,13 @@ impl Edit {
         }
     }
 
+    #[inline]
     pub fn old_cell(&self, column: usize) -> Cell<'_> {
         self.before().map_or(Cell::Absent, |row| row.cell(column))
     }
 
     /// What the column holds afterwards, as far as either image tells.
+    #[inline]
     pub fn new_cell(&self, column: usize) -> Cell<'_> {
         match (self, self.after().map_or(Cell::Absent, |row| row.cell(column))) {
             (Edit::Update { before, .. }, Cell::Absent) => before.cell(column),

@@ -57,6 +57,7 @@ impl Row {
     }
 
     /// A column past the row's end is absent.
+    #[inline]
     pub fn cell(&self, column: usize) -> Cell<'_> {
         let slot = self.slots.get(column).unwrap_or(&Slot::ABSENT);
         match slot.content {
@@ -67,6 +68,7 @@ impl Row {
         }
     }
 
+    #[inline]
     fn bytes(&self, slot: &Slot) -> &[u8] {
         let (start, end) = (slot.start as usize, slot.end as usize);
         match start.checked_sub(self.event.len()) {
@@ -76,6 +78,7 @@ impl Row {
     }
 
     /// Replaces a cell, or adds one past the row's end.
+    #[inline]
     pub fn set(&mut self, column: usize, cell: Cell<'_>) {
         let (content, bytes) = match cell {
             Cell::Absent => (Content::Absent, &[][..]),

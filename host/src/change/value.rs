@@ -81,6 +81,7 @@ pub enum Value<'a> {
 }
 
 impl<'a> Encoded<'a> {
+    #[inline]
     pub fn decode(self) -> Result<Value<'a>> {
         self.try_decode().ok_or_else(|| {
             Error::data(format!("a value in the binlog is not a valid {:?}", self.encoding))
@@ -88,6 +89,7 @@ impl<'a> Encoded<'a> {
         })
     }
 
+    #[inline]
     fn try_decode(self) -> Option<Value<'a>> {
         let bytes = self.bytes;
         let finite = |number: f64| number.is_finite().then_some(Value::Double(number));

@@ -87,6 +87,19 @@ impl Values {
         }
     }
 
+    pub fn reserve(&mut self, rows: usize, bytes: usize) {
+        match self {
+            Values::Signed(numbers) => numbers.reserve(rows),
+            Values::Unsigned(numbers) => numbers.reserve(rows),
+            Values::Doubles(numbers) => numbers.reserve(rows),
+            Values::Strings(strings) => strings.reserve(rows),
+            Values::Text(packed) | Values::Bytes(packed) => {
+                packed.offsets.reserve(rows);
+                packed.data.reserve(bytes);
+            }
+        }
+    }
+
     /// For a row that has no value.
     pub fn push_placeholder(&mut self) {
         match self {

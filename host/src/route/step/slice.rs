@@ -59,6 +59,24 @@ pub fn fill(
     Ok(members.len())
 }
 
+/// Brings one column's cells into the processor's cache, and gives their size. A batch is far larger than that cache,
+/// and in a loop this short the misses overlap.
+fn warm(changes: &[Change], members: &[usize], column: usize) -> usize {
+    const LINE: usize = 64;
+    let (mut bytes, mut sum) = (0, 0);
+    for edit in members.iter().map(|&member| &changes[member].edit) {
+        for image in [edit.before(), edit.after()] {
+            if let Some(Cell::Value(value)) = image.map(|image| image.cell(column)) {
+                let last = value.bytes.len().saturating_sub(1);
+                sum ^= [0, LINE.min(last), last].iter().fold(0, |sum, &at| sum ^ value.bytes.get(at).unwrap_or(&0));
+                bytes += value.bytes.len();
+            }
+        }
+    }
+    std::hint::black_box(sum);
+    bytes
+}
+
 impl Reads {
     pub fn new(plan: Plan, columns: &[Column]) -> Self {
         Self::through(plan, columns, |index| index)
@@ -74,6 +92,10 @@ impl Reads {
         let form = self.plan.needs.reads.text_form;
         let rows = Rows { count: 0, columns: self.readers.iter().map(|reader| reader.no_cells(form)).collect() };
         let mut slice = Slice { rows, places: Vec::with_capacity(members.len()) };
+        for (reader, cells) in self.readers.iter().zip(&mut slice.rows.columns) {
+            let bytes = warm(changes, members, reader.index);
+            cells.values.reserve(2 * members.len(), bytes.min(FULL_BYTES));
+        }
         let members = fill(changes, members, |change| slice.push_change(&self.readers, &change.edit))?;
         Ok(Gathered { question: slice, members })
     }
