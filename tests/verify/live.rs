@@ -66,7 +66,7 @@ fn under_load_only_real_damage_is_found() -> Result<()> {
 #[test]
 fn under_minimal_images_and_slow_commits_without_gtids_only_real_damage_is_found() -> Result<()> {
     let options = Options { gtids: false, ..servers::source_options() }.arg("--binlog-group-commit-sync-delay=5000");
-    let scenario = between(servers::own(options)?, &schema(), "")?;
+    let scenario = between(servers::own(options)?, servers::target(), &schema(), "")?;
     scenario.catch_up()?;
     under_load(&scenario, "SET binlog_row_image = MINIMAL")?;
     scenario.same()

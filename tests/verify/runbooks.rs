@@ -27,7 +27,7 @@ fn schema() -> String {
 
 #[test]
 fn a_purged_binlog_is_recovered_from_without_a_full_copy() -> Result<()> {
-    let scenario = between(servers::own(servers::source_options())?, &schema(), "")?;
+    let scenario = between(servers::own(servers::source_options())?, servers::target(), &schema(), "")?;
     scenario.catch_up()?;
     scenario.on_source("UPDATE t SET v = 'new' WHERE id < 4; DELETE FROM t WHERE id > 998; CREATE TABLE new (id INT PRIMARY KEY) SELECT 1 id")?;
     scenario.insert(2000)?;

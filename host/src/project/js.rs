@@ -13,7 +13,7 @@ use crate::error::{Error, Result, printable};
 pub const JS: Language = Language { name: "js", markers: &SOURCES, generate: |_| Ok(()), compile };
 
 const SOURCES: [&str; 2] = ["plugin.ts", "plugin.js"];
-const INSTALL: &str = "in the project, run `npm install --save-dev --save-exact componentize-qjs@0.5.0 esbuild@0.28.2` (Node.js 18 or later)";
+const INSTALL: &str = "in the project, run `npm install --save-dev --save-exact componentize-qjs@0.5.0 esbuild@0.28.2` (Node.js 26 or later)";
 /// Each interface, and the export that implements it.
 const INTERFACES: [(&str, &str); 6] = [
     ("filter", "filter"),

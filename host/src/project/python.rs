@@ -11,7 +11,7 @@ use crate::error::Result;
 pub const PYTHON: Language = Language { name: "python", markers: &[SOURCE], generate: |_| Ok(()), compile };
 
 const SOURCE: &str = "plugin.py";
-const INSTALL: &str = "run `pip install componentize-py==0.25.1`, or the same with `pipx`";
+const INSTALL: &str = "run `pip install componentize-py==0.26.0`, or the same with `pipx`";
 /// Each interface, and the class that a plugin inherits from to implement it.
 const INTERFACES: [(&str, &str); 6] = [
     ("filter", "Filter"),

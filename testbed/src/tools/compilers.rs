@@ -9,7 +9,7 @@ use super::conda;
 use crate::{cached, run};
 
 const GO: &str = "go-nocgo=1.26.3";
-const ZIG_VERSION: &str = "0.15.2";
+const ZIG_VERSION: &str = "0.17.1";
 
 /// Holds `go` and `gofmt`.
 pub fn go() -> Result<PathBuf> {

@@ -10,11 +10,11 @@ use super::{conda, on_path, path_with};
 use crate::{cached, run};
 
 pub fn python_toolchain() -> Result<Vec<PathBuf>> {
-    from_pypi(&["componentize-py==0.25.1"])
+    from_pypi(&["componentize-py==0.26.0"])
 }
 
 pub fn python_linters() -> Result<Vec<PathBuf>> {
-    from_pypi(&["ruff==0.17.8", "mypy==2.5.0"])
+    from_pypi(&["ruff==0.17.9", "mypy==2.5.0"])
 }
 
 pub fn js_toolchain() -> Result<Vec<PathBuf>> {
@@ -22,7 +22,7 @@ pub fn js_toolchain() -> Result<Vec<PathBuf>> {
 }
 
 pub fn js_linters() -> Result<Vec<PathBuf>> {
-    from_npm(&["oxlint@1.100.0", "typescript@7.1.2"])
+    from_npm(&["oxlint@1.101.0", "typescript@7.1.2"])
 }
 
 fn from_pypi(packages: &[&str]) -> Result<Vec<PathBuf>> {
@@ -34,7 +34,7 @@ fn from_pypi(packages: &[&str]) -> Result<Vec<PathBuf>> {
 }
 
 fn from_npm(packages: &[&str]) -> Result<Vec<PathBuf>> {
-    let node = runtime("npm", "nodejs=22")?;
+    let node = runtime("npm", "nodejs=26")?;
     let project = cached(&format!("tools/{}", packages.join("+")), |folder| {
         fs::create_dir_all(folder)?;
         let mut npm = Command::new(node.join("npm"));
