@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::reload::Plugins;
-use crate::change::{Batch, Binding, Described, ForeignKey, Reaction, Route, Rules, Table, TableName};
+use crate::change::{Batch, Binding, Described, ForeignKey, Reaction, Route, Table, TableName};
 use crate::config::Tables;
 use crate::error::{Error, Result, printable};
 use crate::mysql::catalog::UniqueColumns;
@@ -128,25 +128,9 @@ impl Binder {
             return Err(Error::data(cause).help("map that table as well: the binlog leaves cascades out"));
         }
         self.foreign_keys.iter().try_for_each(|key| check_judged(route, key))?;
-        let Rules { allow_triggers, weight, whole_rows, merges, shared } = route.rules;
-        let renamed = self.with_current_names(route, described);
-        let routed = Routed {
-            source,
-            table: renamed.as_ref().unwrap_or(&route.table),
-            sources: &route.sources,
-            computed: &route.computed,
-            processed: route.processed,
-            own: route.own,
-            groups: &route.groups,
-            merged: route.merged,
-            weight,
-            whole_rows,
-            merges,
-            shared,
-            filtered: route.filtered,
-            allow_triggers,
-            source_keys: self.source_keys.get(&source.name).map(Vec::as_slice),
-        };
+        let renamed = self.with_current_names(route, described).map(|table| Route { table, ..route.clone() });
+        let source_keys = self.source_keys.get(&source.name).map(Vec::as_slice);
+        let routed = Routed { source, route: renamed.as_ref().unwrap_or(route), source_keys };
         Ok(Binding { table: route.table.clone(), ..plan::bind(&routed, described, &self.foreign_keys)? })
     }
 

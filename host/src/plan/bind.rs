@@ -1,51 +1,34 @@
 //! Matches a routed table with the target's, and refuses a pair that could not be kept exact.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use super::constraints::{add_foreign_keys, add_unique_indexes, family};
 use super::id;
 use crate::change::{
-    Binding, BoundColumn, Column, ColumnType, Constraint, Described, ForeignKey, Role, Table, TableName,
+    Binding, BoundColumn, Column, ColumnType, Constraint, Described, ForeignKey, Role, Route, Table, TableName,
 };
 use crate::error::{Error, Result, printable};
 
-/// A table as its plugins leave it.
+/// A route, with what is known of the table that it starts from.
 pub struct Routed<'a> {
     pub source: &'a Table,
-    /// Each route has one of its own, by which the planner tells shards apart.
-    pub table: &'a Arc<Table>,
-    /// For each column, the source's column that it carries.
-    pub sources: &'a [Option<usize>],
-    /// For each column, whether a plugin writes it.
-    pub computed: &'a [bool],
-    pub filtered: bool,
-    pub processed: bool,
-    /// `false` for a processor's other table.
-    pub own: bool,
-    pub groups: &'a [Vec<usize>],
-    pub merged: bool,
-    pub allow_triggers: bool,
-    pub weight: i64,
-    pub whole_rows: bool,
-    pub merges: bool,
-    pub shared: bool,
+    pub route: &'a Route,
     /// The columns of each of the source's unique indexes, in lower case, if they are known.
     pub source_keys: Option<&'a [BTreeSet<String>]>,
 }
 
 /// `foreign_keys` are all of the target's.
 pub fn bind(routed: &Routed<'_>, target: &Described, foreign_keys: &[ForeignKey]) -> Result<Binding> {
-    let name = &routed.table.name;
-    if let (Some(trigger), false) = (target.triggers.first(), routed.allow_triggers) {
+    let name = &routed.route.table.name;
+    if let (Some(trigger), false) = (target.triggers.first(), routed.route.rules.allow_triggers) {
         let cause =
             format!("{name} on the target has the trigger `{}`, which would run a second time", printable(trigger));
         return Err(Error::data(cause).help("drop it on the target, or set `allow_triggers = true` for the table"));
     }
-    let columns = (0..routed.table.columns.len()).map(|column| bind_column(routed, column, target));
-    let all_columns = || vec![(0..routed.table.columns.len()).collect()];
+    let columns = (0..routed.route.table.columns.len()).map(|column| bind_column(routed, column, target));
+    let all_columns = || vec![(0..routed.route.table.columns.len()).collect()];
     let mut binding = Binding {
-        table: routed.table.clone(),
+        table: routed.route.table.clone(),
         target: id(name),
         layout: 0,
         columns: columns.collect::<Result<_>>()?,
@@ -62,18 +45,18 @@ pub fn bind(routed: &Routed<'_>, target: &Described, foreign_keys: &[ForeignKey]
         cleared_by_parents: Vec::new(),
         transactional: target.transactional,
         zoned: target.zoned || is_unsettled(routed, target),
-        groups: if routed.whole_rows { all_columns() } else { routed.groups.to_vec() },
-        weight: routed.weight,
-        merges: routed.merges,
-        merged: routed.merged && routed.own,
-        shared: routed.shared && routed.own,
-        own: routed.own,
-        processed: routed.processed,
-        crosses_plugins: routed.filtered || routed.computed.contains(&true),
+        groups: if routed.route.rules.whole_rows { all_columns() } else { routed.route.groups.clone() },
+        weight: routed.route.rules.weight,
+        merges: routed.route.rules.merges,
+        merged: routed.route.merged && routed.route.own,
+        shared: routed.route.rules.shared && routed.route.own,
+        own: routed.route.own,
+        processed: routed.route.processed,
+        crosses_plugins: routed.route.filtered || routed.route.computed.contains(&true),
     };
     add_unique_indexes(&mut binding, routed, target);
     add_foreign_keys(&mut binding, routed, foreign_keys);
-    if routed.filtered && (binding.deletes_cascade || !binding.updates_cascade.is_empty()) {
+    if routed.route.filtered && (binding.deletes_cascade || !binding.updates_cascade.is_empty()) {
         let cause = format!(
             "{} has a filter or a processor, and a cascading foreign key refers to it, which this version does not support",
             routed.source.name
@@ -88,14 +71,14 @@ pub fn bind(routed: &Routed<'_>, target: &Described, foreign_keys: &[ForeignKey]
 
 fn unfilled(routed: &Routed<'_>, target: &Described) -> Result<Vec<Column>> {
     let lacking = (target.table.columns.iter().zip(&target.details)).filter(|(column, detail)| {
-        detail.required && !column.generated && routed.table.column_index(&column.name).is_none()
+        detail.required && !column.generated && routed.route.table.column_index(&column.name).is_none()
     });
     let lacking: Vec<Column> = lacking.map(|(column, _)| column.clone()).collect();
     // A trigger may give it a value.
     match lacking.first().filter(|_| target.triggers.is_empty()) {
         None => Ok(Vec::new()),
-        Some(_) if routed.merged && routed.own => Ok(lacking),
-        Some(column) => Err(needs_a_default(&routed.table.name, column, &routed.source.name)),
+        Some(_) if routed.route.merged && routed.route.own => Ok(lacking),
+        Some(column) => Err(needs_a_default(&routed.route.table.name, column, &routed.source.name)),
     }
 }
 
@@ -107,17 +90,18 @@ pub fn needs_a_default(table: &TableName, column: &Column, source: impl std::fmt
 
 /// A partial image holds the source's key. That names one row only if it arrives whole, and nothing else writes there.
 fn identity(routed: &Routed<'_>) -> Vec<usize> {
-    let is_sole = routed.own && !routed.merged && !routed.shared;
-    let carrier = |column: usize| routed.sources.iter().position(|&source| source == Some(column));
+    let is_sole = routed.route.own && !routed.route.merged && !routed.route.rules.shared;
+    let carrier = |column: usize| routed.route.sources.iter().position(|&source| source == Some(column));
     if is_sole && (0..routed.source.columns.len()).all(|column| carrier(column).is_some()) {
         return Vec::new();
     }
     let primary_key = routed.source.primary_key.as_ref().filter(|key| is_sole && !key.is_empty());
     primary_key.and_then(|key| key.iter().map(|&column| carrier(column)).collect()).unwrap_or_else(|| {
         let telling = |&column: &usize| {
-            !routed.table.columns[column].generated && (!routed.own || routed.sources[column].is_some())
+            !routed.route.table.columns[column].generated
+                && (!routed.route.own || routed.route.sources[column].is_some())
         };
-        (0..routed.table.columns.len()).filter(telling).collect()
+        (0..routed.route.table.columns.len()).filter(telling).collect()
     })
 }
 
@@ -132,8 +116,9 @@ fn layout(binding: &Binding) -> u64 {
 /// Merging hides the values that a row held in between, so no other constraint may depend on them.
 fn early_key(binding: &Binding, routed: &Routed<'_>) -> Option<Vec<usize>> {
     let only_key = binding.constraints.iter().all(|constraint| constraint.role == Role::Key);
-    let hides_nothing = only_key && routed.own && routed.merges && !routed.processed && !binding.has_rivals();
-    let carried = |&column: &usize| routed.sources[column].filter(|_| !routed.computed[column]);
+    let hides_nothing =
+        only_key && routed.route.own && routed.route.rules.merges && !routed.route.processed && !binding.has_rivals();
+    let carried = |&column: &usize| routed.route.sources[column].filter(|_| !routed.route.computed[column]);
     binding.key.iter().map(carried).collect::<Option<_>>().filter(|_| hides_nothing)
 }
 
@@ -141,12 +126,12 @@ fn early_key(binding: &Binding, routed: &Routed<'_>) -> Option<Vec<usize>> {
 fn is_unsettled(routed: &Routed<'_>, target: &Described) -> bool {
     // A stored column may read a virtual one before it.
     let mut from_first = target.details.iter().skip_while(|detail| !detail.unsettled);
-    from_first.any(|detail| detail.stored) && !routed.computed.contains(&true)
+    from_first.any(|detail| detail.stored) && !routed.route.computed.contains(&true)
 }
 
 fn bind_column(routed: &Routed<'_>, index: usize, target: &Described) -> Result<BoundColumn> {
-    let (table, source) = (&routed.table.name, &routed.source.name);
-    let ours = &routed.table.columns[index];
+    let (table, source) = (&routed.route.table.name, &routed.source.name);
+    let ours = &routed.route.table.columns[index];
     let name = printable(&ours.name);
     let Some(found) = target.table.column_index(&ours.name) else {
         return Err(Error::data(format!("{table} on the target has no column `{name}`, which {source} has"))
@@ -159,7 +144,7 @@ fn bind_column(routed: &Routed<'_>, index: usize, target: &Described) -> Result<
         ))
         .help("make it an ordinary column on the target"));
     }
-    if !routed.computed[index] && !ours.kind.converts_to(&theirs.kind) {
+    if !routed.route.computed[index] && !ours.kind.converts_to(&theirs.kind) {
         let cause = format!(
             "column `{name}` of {table} is {} on the target, which cannot hold the {} of {source}",
             theirs.kind, ours.kind
@@ -172,7 +157,7 @@ fn bind_column(routed: &Routed<'_>, index: usize, target: &Described) -> Result<
         column: theirs.clone(),
         detail: target.details[found].clone(),
         by_label: by_label(ours, theirs),
-        converted: routed.computed[index] || ours.kind != theirs.kind,
+        converted: routed.route.computed[index] || ours.kind != theirs.kind,
     })
 }
 

@@ -12,8 +12,8 @@ fn comparable(binding: &Binding, routed: &Routed<'_>, column: usize) -> bool {
     use ColumnType::{Double, Float, Json, Text};
     let target = &binding.columns[column];
     let is_loose = |kind: &ColumnType| matches!(kind, Text { .. } | Float | Double | Json);
-    let kinds = [&target.column.kind, &routed.table.columns[column].kind];
-    !routed.computed[column] && !target.by_label && !kinds.into_iter().any(is_loose)
+    let kinds = [&target.column.kind, &routed.route.table.columns[column].kind];
+    !routed.route.computed[column] && !target.by_label && !kinds.into_iter().any(is_loose)
 }
 
 /// Whether the source keeps the key's values apart.
@@ -21,8 +21,8 @@ fn is_unique_on_source(binding: &Binding, routed: &Routed<'_>) -> bool {
     // `'1'` and `'01'` are one number.
     let is_text = |column: &Column| matches!(column.kind, ColumnType::Text { .. });
     let intact = |&column: &usize| {
-        let parsed = is_text(&routed.table.columns[column]) && !is_text(&binding.columns[column].column);
-        routed.sources[column].filter(|_| !routed.computed[column] && !parsed)
+        let parsed = is_text(&routed.route.table.columns[column]) && !is_text(&binding.columns[column].column);
+        routed.route.sources[column].filter(|_| !routed.route.computed[column] && !parsed)
     };
     let intact: BTreeSet<usize> = binding.key.iter().filter_map(intact).collect();
     let names = intact.iter().map(|&column| routed.source.columns[column].name.to_lowercase()).collect();
@@ -36,7 +36,7 @@ fn is_unique_on_source(binding: &Binding, routed: &Routed<'_>) -> bool {
 
 pub fn add_unique_indexes(binding: &mut Binding, routed: &Routed<'_>, target: &Described) {
     let columns_of = |index: &UniqueIndex| -> Option<Vec<usize>> {
-        index.parts.iter().map(|part| routed.table.column_index(part.column.as_deref()?)).collect()
+        index.parts.iter().map(|part| routed.route.table.column_index(part.column.as_deref()?)).collect()
     };
     let identifies = |index: &&UniqueIndex| {
         let required = |columns: Vec<usize>| columns.iter().all(|&column| !binding.columns[column].detail.nullable);
@@ -53,7 +53,7 @@ pub fn add_unique_indexes(binding: &mut Binding, routed: &Routed<'_>, target: &D
         let is_known = is_key
             || !index.parts.iter().any(is_derived) && (target.triggers.is_empty() || columns_of(index).is_some());
         // The target's own columns keep their values, so only ours can bring two rows together.
-        let ours = index.parts.iter().filter_map(|part| routed.table.column_index(part.column.as_deref()?));
+        let ours = index.parts.iter().filter_map(|part| routed.route.table.column_index(part.column.as_deref()?));
         let columns: Vec<usize> = if is_known { ours.collect() } else { (0..binding.columns.len()).collect() };
         if columns.is_empty() {
             continue;
@@ -63,23 +63,28 @@ pub fn add_unique_indexes(binding: &mut Binding, routed: &Routed<'_>, target: &D
             && columns.iter().all(|&column| comparable(binding, routed, column));
         if is_key {
             (binding.key, binding.key_index) = (columns.clone(), index.name.clone());
-            binding.key_may_collide = routed.own && !is_unique_on_source(binding, routed);
+            binding.key_may_collide = routed.route.own && !is_unique_on_source(binding, routed);
         }
         let role = if is_key { Role::Key } else { Role::Unique };
-        binding.constraints.push(Constraint { id: id((&routed.table.name, &index.name)), role, columns, comparable });
+        binding.constraints.push(Constraint {
+            id: id((&routed.route.table.name, &index.name)),
+            role,
+            columns,
+            comparable,
+        });
     }
 }
 
 pub fn add_foreign_keys(binding: &mut Binding, routed: &Routed<'_>, foreign_keys: &[ForeignKey]) {
     for key in foreign_keys {
         let ends = [(Role::Child, &key.child, &key.columns), (Role::Parent, &key.parent, &key.parent_columns)];
-        for (role, _, names) in ends.into_iter().filter(|&(_, table, _)| *table == routed.table.name) {
-            let columns: Vec<usize> = names.iter().filter_map(|name| routed.table.column_index(name)).collect();
+        for (role, _, names) in ends.into_iter().filter(|&(_, table, _)| *table == routed.route.table.name) {
+            let columns: Vec<usize> = names.iter().filter_map(|name| routed.route.table.column_index(name)).collect();
             // The two ends are encoded alike only for these types.
             let same_bytes = |&column: &usize| {
                 let kind = &binding.columns[column].column.kind;
                 comparable(binding, routed, column)
-                    && *kind == routed.table.columns[column].kind
+                    && *kind == routed.route.table.columns[column].kind
                     && matches!(kind, ColumnType::Int { .. } | ColumnType::Binary)
             };
             let comparable = columns.len() == names.len() && columns.iter().all(same_bytes);

@@ -29,6 +29,8 @@ fn compile(project: &Project) -> Result<Vec<u8>> {
             .help(format!("run `rustup target add {TARGET}`")));
     }
     cargo.args(["build", "--release", "--lib", "--target", TARGET, "--message-format=json-render-diagnostics"]);
+    // Text is then scanned 16 bytes at a time.
+    cargo.arg(format!("--config=target.{TARGET}.rustflags=['-Ctarget-feature=+simd128']"));
     let output = cargo.stderr(Stdio::inherit()).output().map_err(cannot("run", "cargo".as_ref()))?;
     if !output.status.success() {
         return Err(failed(&cargo));

@@ -17,7 +17,10 @@ pub fn check_row(row: &Row, route: &Route, binding: &Binding) -> Result<()> {
     for (index, bound) in binding.columns.iter().enumerate().filter(|&(index, _)| route.computed[index]) {
         let misfit = match row.cell(index) {
             Cell::Null => (!bound.detail.nullable).then(|| "NULL".to_owned()),
-            Cell::Value(value) => misfit(value.decode()?, bound),
+            Cell::Value(value) => misfit(value.decode()?, bound).or_else(|| {
+                let converted = bound.convert(&route.table.columns[index].kind, value);
+                converted.err().map(|_| "a value that it would round".to_owned())
+            }),
             Cell::Absent | Cell::JsonDiff(_) => None,
         };
         if let Some(misfit) = misfit {

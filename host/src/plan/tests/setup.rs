@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::memory::value;
 use super::model::*;
 use crate::change::{
-    Change, Column, ColumnDetail, ColumnType, Described, Edit, ForeignKey, IndexPart, Reaction, Table, TableName,
-    UniqueIndex,
+    Change, Column, ColumnDetail, ColumnType, Described, Edit, ForeignKey, IndexPart, Reaction, Route, Rules, Table,
+    TableName, UniqueIndex,
 };
 use crate::merge::key_cell;
 use crate::plan::{Bindings, Routed, bind};
@@ -100,23 +100,19 @@ impl Setup {
         let groups = [["1", "2"].map(|column| source.column_index(column).unwrap()).to_vec()];
         let bound = |(&target, table): (&usize, &Arc<Table>)| {
             let own = target < SOURCES;
-            let routed = Routed {
-                source: &source,
-                table,
-                sources: &[0, 1, 2].map(|column| own.then_some(column)),
-                computed: &[!own; 3],
+            let (weight, whole_rows, merges) = (settings.weight, settings.whole_rows, settings.merges);
+            let route = Route {
+                sources: [0, 1, 2].map(|column| own.then_some(column)).into(),
+                computed: vec![!own; 3],
                 filtered: settings.filtered,
                 processed: settings.processed,
                 own,
-                groups: if settings.grouped && own { &groups } else { &[] },
+                groups: if settings.grouped && own { groups.to_vec() } else { Vec::new() },
                 merged: target == SHARDS[0],
-                allow_triggers: false,
-                weight: settings.weight,
-                whole_rows: settings.whole_rows,
-                merges: settings.merges,
-                shared: target == SHARED,
-                source_keys: None,
+                rules: Rules { weight, whole_rows, merges, shared: target == SHARED, ..Rules::default() },
+                ..Route::plain(Arc::clone(table))
             };
+            let routed = Routed { source: &source, route: &route, source_keys: None };
             bind(&routed, &described(target), std::slice::from_ref(&cascade)).unwrap()
         };
         self.bindings.insert(&source, targets.iter().zip(&routes).map(bound).collect());
