@@ -80,7 +80,7 @@ fn inspect_describes_a_plugin_and_says_why_another_is_refused() -> Result<()> {
     assert_eq!(report["interfaces"], json!(["filter", "compute"]));
     assert_eq!(report["wit_version"], "1.0.0");
     assert_eq!(report["size"], code.len());
-    assert_eq!(report["hash"], format!("{:x}", Sha256::digest(&code)));
+    assert_eq!(report["hash"], hex::encode(Sha256::digest(&code)));
     assert_eq!(report["refused"], Value::Null);
     ensure!(report["imports"].to_string().contains("lontra:plugin/log@1.0.0"), "{report}");
 

@@ -17,7 +17,7 @@ use super::project::says;
 fn values_packages_and_errors() -> Result<()> {
     let probe = Probe::new("go")?;
     probe.0.build()?;
-    let letters = format!("{:x}", Sha256::digest("2.50"))[..8].replace(char::is_numeric, "");
+    let letters = hex::encode(Sha256::digest("2.50"))[..8].replace(char::is_numeric, "");
     probe.gives(&[
         ("bigint unsigned", "big", json!(9007199254740995_u64)),
         ("date", "tokyo", json!("2024-03-01")),

@@ -99,7 +99,7 @@ impl Rig {
     }
 
     fn status_of(&self, letter: char) -> Result<Value> {
-        let hash = format!("{:x}", Sha256::digest(build(letter)?));
+        let hash = hex::encode(Sha256::digest(build(letter)?));
         self.status_when(|plugins| plugins["running"][0]["hash"] == hash && plugins["refused"].is_null())
     }
 

@@ -106,7 +106,10 @@ fn compile() -> Result<PathBuf> {
     let mut cargo = tools::wasm_cargo()?;
     cargo.args(["build", "--release", "--locked", "--workspace", "--lib", "--examples", "--target", TARGET]);
     cargo.arg("--target-dir").arg(&target_dir).current_dir(repo_root().join("plugins"));
-    show(cargo.env("CARGO_ENCODED_RUSTFLAGS", remaps.collect::<Vec<_>>().join("\x1f")))?;
+    show(cargo.env(
+        "CARGO_ENCODED_RUSTFLAGS",
+        remaps.chain(["-Ctarget-feature=+simd128".into()]).collect::<Vec<_>>().join("\x1f"),
+    ))?;
     Ok(target_dir.join(TARGET).join("release"))
 }
 
@@ -146,7 +149,7 @@ fn hash(paths: impl IntoIterator<Item = String>) -> Result<String> {
             lines.filter(|line| !(is_wit && line.trim_ascii().starts_with(b"//"))).for_each(|line| hash.update(line));
         }
     }
-    Ok(format!("{:x}", hash.finalize()))
+    Ok(hex::encode(hash.finalize()))
 }
 
 /// By their paths below `top`, through links, without build output and the hidden files that editors leave.

@@ -4,9 +4,9 @@ use std::fmt::Display;
 
 use wasi_preview1_component_adapter_provider as adapters;
 use wasmparser::{KnownCustom, Name, Parser, Payload};
-use wit_bindgen_core::wit_parser::{Resolve, WorldId};
 use wit_bindgen_core::{Files, WorldGenerator};
 use wit_component::{ComponentEncoder, StringEncoding};
+use wit_parser::{Resolve, WorldId};
 
 use super::{Project, world};
 use crate::error::{Error, Result};
@@ -27,9 +27,9 @@ impl<'a> Module<'a> {
             let payload = payload.map_err(unusable)?;
             let Some((_, content)) = payload.as_section() else { continue };
             if !matches!(&payload, Payload::CustomSection(section) if section.name().starts_with(".debug_")) {
-                module.bytes.extend(&bytes[copied..content.end]);
+                module.bytes.extend(&bytes[copied..content.end as usize]);
             }
-            copied = content.end;
+            copied = content.end as usize;
             module.note_names(payload).map_err(unusable)?;
         }
         Ok(module)
@@ -55,18 +55,22 @@ impl<'a> Module<'a> {
     /// The SDK gives the module every interface. The component exports only `setup` and those that are named.
     pub fn into_component(mut self, project: &Project, interfaces: &[&str]) -> Result<Vec<u8>> {
         let World { resolve, id } = World::exporting(project, interfaces)?;
-        wit_component::embed_component_metadata(&mut self.bytes, &resolve, id, StringEncoding::UTF8)
+        wit_component::embed_component_metadata(&mut self.bytes, &resolve, id, StringEncoding::UTF8, false)
             .map_err(unusable)?;
         let (name, adapter) =
             (adapters::WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, adapters::WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER);
-        let encoder = ComponentEncoder::default().validate(true).module(&self.bytes);
-        encoder.and_then(|encoder| encoder.adapter(name, adapter)?.encode()).map_err(unusable)
+        let mut encoder = ComponentEncoder::default();
+        encoder
+            .validate(true)
+            .module(&self.bytes)
+            .and_then(|encoder| encoder.adapter(name, adapter)?.encode())
+            .map_err(unusable)
     }
 }
 
 /// For all of the WIT.
 pub fn bindings(project: &Project, mut generator: Box<dyn WorldGenerator>) -> Result<Files> {
-    let mut resolve = Resolve::default();
+    let mut resolve = wit_bindgen_core::wit_parser::Resolve::default();
     let (package, _) = resolve.push_dir(project.wit()).map_err(unusable)?;
     let world = resolve.select_world(&[package], Some("plugin")).map_err(unusable)?;
     let mut files = Files::default();

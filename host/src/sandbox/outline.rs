@@ -34,7 +34,7 @@ impl<'a> Outline<'a> {
         }
         // This pass must come first: the encoder panics on a module that is cut short.
         let promised = interfaces_of_module(bytes).map_err(damaged)?;
-        let wrapped = ComponentEncoder::default().validate(true).module(bytes).and_then(|mut encoder| encoder.encode());
+        let wrapped = ComponentEncoder::default().validate(true).module(bytes).and_then(ComponentEncoder::encode);
         let outline = Self::of_component(wrapped.map_err(damaged)?.into()).map_err(damaged)?;
         // Wrapping drops any interface whose WIT is missing.
         match promised.iter().find(|&name| !outline.exports.iter().any(|export| export == name)) {

@@ -1,6 +1,6 @@
 //! Reads the config by hand: serde's errors quote the value at fault, which may be the key.
 
-use hmac::Mac;
+use hmac::KeyInit;
 use serde_json::{Map, Value};
 
 use crate::{Keyed, Mask, Rule};

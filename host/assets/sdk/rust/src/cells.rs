@@ -28,7 +28,7 @@ pub(crate) fn sized(mut bitmap: Vec<u32>, rows: usize) -> Vec<u32> {
 #[derive(Clone, Debug)]
 pub(crate) struct Reader {
     cells: Cells,
-    /// A text column's data, moved here once it is checked for all its rows.
+    /// A text column's data.
     text: String,
     pub absent: Vec<u32>,
 }
@@ -36,7 +36,9 @@ pub(crate) struct Reader {
 impl Reader {
     pub fn new(mut cells: Cells) -> Result<Self> {
         let text = if let Values::Text(packed) = &mut cells.values { take(&mut packed.data) } else { Vec::new() };
-        Ok(Self { cells, text: String::from_utf8(text)?, absent: Vec::new() })
+        // SAFETY: the WIT has the host send valid UTF-8, and a `Builder` takes nothing else. Checking it again would cost
+        // a mask as much as its own work.
+        Ok(Self { cells, text: unsafe { String::from_utf8_unchecked(text) }, absent: Vec::new() })
     }
 
     pub fn of_image(column: ImageColumn) -> Result<Self> {
@@ -68,6 +70,9 @@ pub(crate) struct Slice {
 }
 
 impl Slice {
+    pub fn text_bytes(&self) -> usize {
+        self.columns.iter().map(|column| column.text.len()).max().unwrap_or(0)
+    }
     pub fn new(rows: Rows) -> Result<Self> {
         let columns = rows.columns.into_iter().map(Reader::new).collect::<Result<_>>()?;
         Ok(Self { count: rows.count as usize, columns })
@@ -96,6 +101,14 @@ impl Builder {
             _ => Values::Text(packed()),
         };
         Self { cells: Cells { values, nulls: Vec::new() }, absent: Vec::new(), len: 0 }
+    }
+
+    /// Text that is computed tends to be as long as what it is computed from.
+    pub fn expecting(mut self, bytes: usize) -> Self {
+        if let Values::Text(packed) = &mut self.cells.values {
+            packed.data.reserve(bytes);
+        }
+        self
     }
 
     /// `None` if the column's type cannot hold the value.

@@ -27,7 +27,12 @@ impl Bound {
 
     pub fn evaluate(&self, plugin: &impl Compute, slice: &Slice) -> Result<Vec<Cells>> {
         let names = &self.writes.names;
-        let mut columns: Vec<_> = self.writes.kinds.iter().map(|kind| Builder::new(kind, slice.count)).collect();
+        let mut columns: Vec<_> = self
+            .writes
+            .kinds
+            .iter()
+            .map(|kind| Builder::new(kind, slice.count).expecting(slice.text_bytes()))
+            .collect();
         for row in self.rows(slice) {
             plugin.compute(&row, &mut Output { names, columns: &mut columns, index: row.index })?;
             if let Some(unset) = columns.iter().position(|column| column.len == row.index) {
