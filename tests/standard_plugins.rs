@@ -10,14 +10,14 @@ use crate::harness::{Example, Scenario};
 
 #[test]
 fn a_row_updated_into_and_out_of_a_where_appears_and_disappears() -> Result<()> {
-    let example = Example::open("where", "sales", "sales")?;
+    let example = Example::open("where", "trade", "trade")?;
     example.on_source("schema.sql")?;
     example.on_target("schema.sql")?;
     example.catch_up()?;
     for (file, expected) in [("orders.sql", "1 DE 10.00"), ("updates.sql", "4 FR 0.01")] {
         example.on_source(file)?;
         example.catch_up()?;
-        let orders = "SELECT CONCAT_WS(' ', id, country, total) FROM sales.orders";
+        let orders = "SELECT CONCAT_WS(' ', id, country, total) FROM trade.orders";
         assert_eq!(example.target.connect()?.rows::<String>(orders)?, [expected]);
     }
     Ok(())

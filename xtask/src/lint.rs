@@ -19,7 +19,11 @@ pub fn run() -> Result<()> {
 
     let scratch = Scratch::new()?;
     let bindings = scratch.path().join("bindings");
-    show(tool("componentize-py").args(["-d", "wit", "-w", "plugin", "bindings"]).arg(&bindings))?;
+    show(
+        tool("componentize-py")
+            .args(["-d", "wit", "-w", "plugin", "--bindings-module", "wit_world", "bindings"])
+            .arg(&bindings),
+    )?;
     show(tool("mypy").env("MYPYPATH", bindings).arg("--cache-dir").arg(cache_dir().join("mypy")))?;
 
     show(tool("oxlint").arg("--deny-warnings"))?;

@@ -1,6 +1,7 @@
 //! Matches a routed table with the target's, and refuses a pair that could not be kept exact.
 
 use std::collections::BTreeSet;
+use std::mem::discriminant;
 
 use super::constraints::{add_foreign_keys, add_unique_indexes, family};
 use super::id;
@@ -153,12 +154,14 @@ fn bind_column(routed: &Routed<'_>, index: usize, target: &Described) -> Result<
             Error::data(cause).help("give the column the source's type on the target, or convert it in a plugin")
         );
     }
-    Ok(BoundColumn {
-        column: theirs.clone(),
-        detail: target.details[found].clone(),
-        by_label: by_label(ours, theirs),
-        converted: routed.route.computed[index] || ours.kind != theirs.kind,
-    })
+    let by_label = by_label(ours, theirs);
+    // Members that have the same numbers need no converting, even where their labels are not known.
+    let is_alike = match ours.kind.labels() {
+        Some(_) => !by_label && discriminant(&ours.kind) == discriminant(&theirs.kind),
+        None => ours.kind == theirs.kind,
+    };
+    let converted = routed.route.computed[index] || !is_alike;
+    Ok(BoundColumn { column: theirs.clone(), detail: target.details[found].clone(), by_label, converted })
 }
 
 fn by_label(ours: &Column, theirs: &Column) -> bool {

@@ -29,7 +29,11 @@ fn compile(project: &Project) -> Result<Vec<u8>> {
     let mut componentize = project.tool("componentize-py", INSTALL)?;
     let (packages, built) = (install_packages(project)?, project.scratch().join("python.wasm"));
     let world = project.world(&guess(&read(&project.root.join(SOURCE))?), &[])?;
-    componentize.arg("--quiet").arg("-d").arg(world).args(["componentize", "lontra_app", "-o"]).arg(&built);
+    componentize
+        .args(["--quiet", "--bindings-module", "wit_world", "-d"])
+        .arg(world)
+        .args(["componentize", "lontra_app", "-o"])
+        .arg(&built);
     // Without a virtual environment it would take packages from whichever Python is on the PATH.
     componentize.arg("-p").arg(project.sdk()).args(["-p", ".", "-p"]).arg(&packages).env("VIRTUAL_ENV", &packages);
 

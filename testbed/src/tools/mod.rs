@@ -112,8 +112,10 @@ pub(crate) fn seaweedfs() -> Result<Command> {
 pub fn sysbench() -> Result<Command> {
     find("sysbench", "sysbench 1.", || {
         let mut sysbench = debian::command(&["sysbench"], "usr/bin/sysbench")?;
-        let scripts = Path::new(sysbench.get_program()).with_file_name("../share/sysbench/?.lua");
-        sysbench.env("LUA_PATH", scripts);
+        let usr = Path::new(sysbench.get_program()).with_file_name("..");
+        sysbench.env("LUA_PATH", usr.join("share/sysbench/?.lua"));
+        // Its client library loads the method for MySQL 8's passwords from there.
+        sysbench.env("MARIADB_PLUGIN_DIR", usr.join(format!("lib/{}-linux-gnu/libmariadb3/plugin", env::consts::ARCH)));
         Ok(sysbench)
     })
 }

@@ -2,4 +2,4 @@
 
 from lontra.guest import snapshot
 
-globals().update(snapshot.load())
+snapshot.load()

@@ -77,6 +77,7 @@ fn try_entries(entries: &[&str], policy: Policy) -> Result<Router> {
         "[pipelines.p]
          source = 'mysql://reader@127.0.0.1:1'
          target = 'mysql://writer@127.0.0.1:2'
+         files = {{ from = 'from', to = 'to' }}
          tables = [{}{{ from = 'plain.*' }}]",
         entries.iter().map(|keys| format!("{{ from = 'shop.*', {keys} }}, ")).collect::<String>()
     );

@@ -1,5 +1,5 @@
-from wit_world.exports import file_resolver
-from wit_world.imports import types as wit
+from wit_world.exports.lontra.plugin_v1 import file_resolver
+from wit_world.imports.lontra.plugin_v1 import types as wit
 
 from ..errors import Error
 from ..plans import IGNORE

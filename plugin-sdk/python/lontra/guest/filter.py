@@ -1,4 +1,4 @@
-from wit_world.imports import types as wit
+from wit_world.imports.lontra.plugin_v1 import types as wit
 
 from ..errors import Error
 from ..interfaces import Compute, Processor

@@ -4,8 +4,8 @@ from decimal import Decimal
 from typing import Any
 
 from componentize_py_types import Err
-from wit_world.imports import lookup
-from wit_world.imports import types as wit
+from wit_world.imports.lontra.plugin_v1 import lookup
+from wit_world.imports.lontra.plugin_v1 import types as wit
 
 from ..errors import Error
 from ..tables import Row, Type

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from wit_world.imports import types as wit
+from wit_world.imports.lontra.plugin_v1 import types as wit
 
 from ..errors import Error
 from ..tables import INTEGER_BYTES, Column, Table, TableName, Type

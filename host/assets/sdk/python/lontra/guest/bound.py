@@ -6,7 +6,7 @@ from itertools import repeat, starmap
 from operator import setitem
 from typing import Any
 
-from wit_world.imports import types as wit
+from wit_world.imports.lontra.plugin_v1 import types as wit
 
 from ..errors import Error
 from ..plans import Plan

@@ -7,7 +7,7 @@ from operator import is_
 from types import NoneType
 from typing import Any
 
-from wit_world.imports import types as wit
+from wit_world.imports.lontra.plugin_v1 import types as wit
 
 from ..errors import Error
 from ..tables import INTEGER_BYTES, Type

@@ -1,8 +1,8 @@
 from operator import itemgetter
 from typing import Any
 
-from wit_world.exports import compute
-from wit_world.imports import types as wit
+from wit_world.exports.lontra.plugin_v1 import compute
+from wit_world.imports.lontra.plugin_v1 import types as wit
 
 from ..errors import Error
 from ..plans import IGNORE

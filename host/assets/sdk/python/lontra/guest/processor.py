@@ -2,8 +2,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from wit_world.exports import processor
-from wit_world.imports import types as wit
+from wit_world.exports.lontra.plugin_v1 import processor
+from wit_world.imports.lontra.plugin_v1 import types as wit
 
 from ..changes import Emit
 from ..errors import Error

@@ -10,7 +10,7 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from componentize_py_types import Err
-from wit_world.imports import counter, log
+from wit_world.imports.lontra.plugin_v1 import counter, log
 
 from .. import config
 from ..errors import Error, describe

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
 
-from wit_world.exports import processor
+from wit_world.exports.lontra.plugin_v1 import processor
 
 from ..changes import Kind, Transaction
 from ..tables import Row, Table

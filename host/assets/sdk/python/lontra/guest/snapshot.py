@@ -7,13 +7,14 @@ import contextlib
 import dis
 import gc
 import importlib
+import importlib.util
 import inspect
 import logging
 import sys
 from collections.abc import Iterator
 from types import CodeType, ModuleType
 
-from wit_world import exports
+from wit_world.exports.lontra.plugin_v1 import setup
 
 from .. import interfaces
 from ..errors import Error
@@ -34,26 +35,29 @@ _COMMAND_LINES = ("main", "_main", "test", "_test")
 _IMPORT_NAME = dis.opmap["IMPORT_NAME"]
 
 
-def load() -> dict[str, type]:
-    """Gives the class for each interface to export, under the name that componentize-py looks for."""
+def load() -> None:
+    """Registers a class for each interface that the plugin implements."""
     logging.basicConfig(level=logging.INFO, format="%(message)s", handlers=[session.HostLog()])
     loaded_before = set(sys.modules)
     plugin_class = _find(importlib.import_module("plugin"))
     _import_late_modules(loaded_before)
     implemented = {name: base for name, base in _INTERFACES.items() if issubclass(plugin_class, base)}
-    if implemented != {name: base for name, base in _INTERFACES.items() if hasattr(exports, base.__name__)}:
+    if set(implemented) != {name for name in _INTERFACES if importlib.util.find_spec(_module(name), setup.__package__)}:
         # `lontra plugin build` reads this, and builds again.
         raise Error(f"lontra-interfaces: {' '.join(implemented)};")
-    classes: dict[str, type] = {"Setup": session.Setup}
+    setup.guest(session.Setup)
     for name, base in implemented.items():
-        module = importlib.import_module(f".{name.replace('-', '_')}", __package__)
-        classes[base.__name__] = getattr(module, base.__name__)
+        implementation = getattr(importlib.import_module(_module(name), __package__), base.__name__)
+        importlib.import_module(_module(name), setup.__package__).guest(implementation)
     importlib.import_module(".lookup", __package__)
     session.plugin_class = plugin_class
     sys.stdout.flush()
     gc.collect()
     gc.freeze()
-    return classes
+
+
+def _module(interface: str) -> str:
+    return f".{interface.replace('-', '_')}"
 
 
 def _find(module: ModuleType) -> type:

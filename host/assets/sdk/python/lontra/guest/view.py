@@ -1,5 +1,5 @@
-from wit_world.exports import view
-from wit_world.imports import types as wit
+from wit_world.exports.lontra.plugin_v1 import view
+from wit_world.imports.lontra.plugin_v1 import types as wit
 
 from ..errors import Error
 from ..plans import PassedColumn, Projection
