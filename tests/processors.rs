@@ -81,10 +81,7 @@ fn a_lookup_cannot_write_and_its_failure_quotes_no_argument() -> Result<()> {
 
 #[test]
 fn a_lookup_whose_connection_is_lost_is_made_again() -> Result<()> {
-    let it = enriching(
-        &format!("{{ on = 'target', sql = 'SELECT CONNECTION_ID() FROM {{db}}.codes WHERE code = ?' }}"),
-        "",
-    )?;
+    let it = enriching("{ on = 'target', sql = 'SELECT CONNECTION_ID() FROM {db}.codes WHERE code = ?' }", "")?;
     let mut daemon = it.follow()?;
     let add = |id: usize| -> Result<String> {
         it.on_source(&format!("INSERT INTO t VALUES ({id}, 'cn')"))?;

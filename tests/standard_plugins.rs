@@ -32,9 +32,8 @@ fn the_audit_log_holds_each_change_exactly_once_across_kill_9() -> Result<()> {
     example.on_source("changes.sql")?;
     example.catch_up()?;
     let mut target = example.target.connect_to("ledger")?;
-    let report: Vec<(String, String, Option<String>, Option<String>, String)> =
-        target.rows(&example.read("report.sql")?)?;
-    let line = |(kind, key, was, became, changed): (_, _, Option<_>, Option<_>, _)| {
+    let report = target.rows(&example.read("report.sql")?)?;
+    let line = |(kind, key, was, became, changed): (String, String, Option<String>, Option<String>, String)| {
         format!("{kind} {key} {}>{} {changed}", was.unwrap_or_default(), became.unwrap_or_default())
     };
     assert_eq!(

@@ -95,5 +95,8 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
 /// On either of its outputs.
 pub fn says(run: &Finished, texts: &[&str]) -> Result<()> {
     let said = format!("{}{}", run.stdout, run.log);
-    texts.iter().try_for_each(|text| Ok(ensure!(said.contains(text), "expected `{text}`, but lontra {run}")))
+    for text in texts {
+        ensure!(said.contains(text), "expected `{text}`, but lontra {run}");
+    }
+    Ok(())
 }

@@ -123,7 +123,7 @@ impl Scan {
                 (Seen::Begin(txn), _) if !source.head.contains(&txn.id) && !txn.place.is_before(&source.head.place) => {
                     break;
                 }
-                (Seen::Begin(txn), _) => current = Some((txn.id, 0)).filter(|_| !start.contains(&txn.id)),
+                (Seen::Begin(txn), _) => current = (!start.contains(&txn.id)).then_some((txn.id, 0)),
                 (Seen::Statement(logged), Some((txn, count))) => {
                     // The stream itself will stop at a statement that cannot be read.
                     let Ok(Kind::Definition(parsed)) = judge(&logged, &mut temporary, mapping) else { continue };

@@ -73,7 +73,7 @@ fn canonical_text(kind: &ColumnType, text: &str) -> Option<String> {
         &ColumnType::Decimal(DecimalType { precision, scale }) => {
             let [sign, digits, fraction] = parts(&NUMBER, text)?;
             let fits = digits.trim_start_matches('0').len() <= usize::from(precision.saturating_sub(scale));
-            Some(format!("{sign}{digits}{}", scaled(fraction, scale)?)).filter(|_| fits)
+            fits.then_some(format!("{sign}{digits}{}", scaled(fraction, scale)?))
         }
         ColumnType::Date => {
             let [date, clock, fraction] = parts(&MOMENT, text)?;

@@ -17,7 +17,10 @@ impl Processor for Enrich {
         }
         let plan = Plan::reads(["id", "code"]).writes("found", ColumnType::TEXT);
         let columns = [("id", ColumnType::BIGINT), ("code", ColumnType::TEXT)];
-        Ok(self.mirror.iter().fold(plan, |plan, (db, name)| plan.writes_table(TableName::new(db, name), columns.clone())))
+        Ok(self
+            .mirror
+            .iter()
+            .fold(plan, |plan, (db, name)| plan.writes_table(TableName::new(db, name), columns.clone())))
     }
 
     fn process(&self, change: &Change, out: &mut Emitter) -> Result<Verdict> {
@@ -28,7 +31,8 @@ impl Processor for Enrich {
         } else {
             let found = lookup("by_code", &[&code])?;
             MISSES.add(found.first().is_none().into());
-            let values = |row: Row| (0..).map_while(|at: usize| Some(format!("{:?}", row.get::<Value>(at).ok()?))).collect();
+            let values =
+                |row: Row| (0..).map_while(|at: usize| Some(format!("{:?}", row.get::<Value>(at).ok()?))).collect();
             out.emit(kind).set("found", found.first().map(values).map(|values: Vec<_>| values.join(" ")))?;
         }
         match (&self.mirror, kind) {

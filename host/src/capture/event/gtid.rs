@@ -36,7 +36,7 @@ impl Group {
     pub(super) fn parse(mut body: Reader<'_>, header: &Header, anonymous: bool) -> Result<Self> {
         body.byte()?;
         let series = Series::Gtid { server: uuid(body.take(16)?)?, tag: Tag::default() };
-        let gtid = Some(TxnId { series, number: body.uint(8)? }).filter(|_| !anonymous);
+        let gtid = (!anonymous).then_some(TxnId { series, number: body.uint(8)? });
         // After the logical clock, MySQL 8 adds the commit time in 55 bits.
         let time = if body.0.len() >= 24 { Reader(&body.0[17..]).uint(7)? & ((1 << 55) - 1) } else { micros(header) };
         Ok(Self { gtid, time, begins: false, prepares: false })

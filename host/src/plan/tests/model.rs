@@ -170,7 +170,8 @@ impl Author {
         let mut new = old.unwrap_or_default();
         for (column, cell) in new.iter_mut().enumerate() {
             if old.is_none() || dice.u8(..if column == 0 { 8 } else { 2 }) == 0 && (column > 0 || self.moves_keys) {
-                *cell = Some(dice.u8(..16)).filter(|_| column == 0 || dice.u8(..6) > 0);
+                let value = dice.u8(..16);
+                *cell = (column == 0 || dice.u8(..6) > 0).then_some(value);
             }
         }
         let minimal = dice.u8(..8) == 0 && table != KEYLESS && !self.logged_whole.contains(&table);

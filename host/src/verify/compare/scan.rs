@@ -107,13 +107,13 @@ impl<'a> Scanner<'a> {
         let ((to_ours, mut ours), (to_theirs, mut theirs)) = (mpsc::channel(1), mpsc::channel(1));
         let read_source = async move {
             for (nth, feed) in pair.feeds.iter().enumerate() {
-                let take = async |rows| Ok(drop(to_ours.send((nth, rows)).await));
+                let take = async |rows| to_ours.send((nth, rows)).await.or(Ok(()));
                 source.read(&feed.layout, range, None, throttle, take).await?;
             }
             Ok(())
         };
         let read_target = async move {
-            let take = async |rows| Ok(drop(to_theirs.send(rows).await));
+            let take = async |rows| to_theirs.send(rows).await.or(Ok(()));
             target.read(&pair.target, range, condition, &mut Throttle::new(None), take).await
         };
         let sort = async {

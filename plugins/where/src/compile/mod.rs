@@ -98,7 +98,7 @@ impl Compiler<'_> {
 
     fn case(&mut self, has_subject: bool, operands: &[Expr]) -> Result<Typed> {
         let arms = &operands[usize::from(has_subject)..];
-        let whens = arms.chunks_exact(2).map(|arm| &arm[0]);
+        let whens = arms.as_chunks().0.iter().map(|[when, _]| when);
         let conditions = match has_subject {
             true => self.equalities(&operands[0], whens)?,
             false => self.all(whens)?.into_iter().map(condition).collect::<Result<_>>()?,
