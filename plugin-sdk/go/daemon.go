@@ -8,10 +8,10 @@ import (
 
 	abi "lontra/internal/abi/runtime"
 	witTypes "lontra/internal/abi/types"
-	counter "lontra/internal/wit/lontra_plugin_counter"
-	log "lontra/internal/wit/lontra_plugin_log"
-	lookup "lontra/internal/wit/lontra_plugin_lookup"
-	wit "lontra/internal/wit/lontra_plugin_types"
+	counter "lontra/internal/wit/imports/lontra_plugin_counter"
+	log "lontra/internal/wit/imports/lontra_plugin_log"
+	lookup "lontra/internal/wit/imports/lontra_plugin_lookup"
+	wit "lontra/internal/wit/imports/lontra_plugin_types"
 )
 
 // Level is how much a message matters.
@@ -47,7 +47,7 @@ func (c *Counter) Add(amount uint64) { counter.Add(c.id, amount) }
 // Only Process may call it. The rows may be kept.
 func Lookup(name string, arguments ...any) ([]*Row, error) {
 	defer abi.Release(abi.Mark())
-	result := lookup.Query(name, wit.Rows{Count: 1, Columns: mapped(arguments, argumentCells)}, wit.TextFormPacked)
+	result := lookup.Query(name, wit.Rows{Count: 1, Columns: mapped(arguments, argumentCells)}, wit.TextForm_Packed)
 	if result.Tag() == witTypes.ResultErr {
 		return nil, errors.New(strings.Clone(result.Err()))
 	}

@@ -5,8 +5,8 @@ import (
 	"reflect"
 	"time"
 
-	processor "lontra/internal/wit/lontra_plugin_processor"
-	wit "lontra/internal/wit/lontra_plugin_types"
+	processor "lontra/internal/wit/imports/lontra_plugin_processor"
+	wit "lontra/internal/wit/imports/lontra_plugin_types"
 )
 
 // Output takes the new values for one row image.
@@ -57,15 +57,15 @@ func builderFor(column Column) builder {
 	b := builder{name: column.Name, kind: column.Type, offsets: []uint32{0}}
 	switch kind := column.Type.Kind; {
 	case kind == TypeInt:
-		b.carrier = wit.ValuesSigned
+		b.carrier = wit.Values_Signed
 	case kind <= TypeYear:
-		b.carrier = wit.ValuesUnsigned
+		b.carrier = wit.Values_Unsigned
 	case kind <= TypeDouble:
-		b.carrier = wit.ValuesDoubles
+		b.carrier = wit.Values_Doubles
 	case kind <= TypeJSON:
-		b.carrier = wit.ValuesText
+		b.carrier = wit.Values_Text
 	default:
-		b.carrier = wit.ValuesBytes
+		b.carrier = wit.Values_Bytes
 	}
 	return b
 }
@@ -73,11 +73,11 @@ func builderFor(column Column) builder {
 // reserve spares the column most of its growing.
 func (b *builder) reserve(rows uint32, bytes int) {
 	switch b.carrier {
-	case wit.ValuesSigned:
+	case wit.Values_Signed:
 		b.signed = make([]int64, 0, rows)
-	case wit.ValuesUnsigned:
+	case wit.Values_Unsigned:
 		b.unsigned = make([]uint64, 0, rows)
-	case wit.ValuesDoubles:
+	case wit.Values_Doubles:
 		b.doubles = make([]float64, 0, rows)
 	default:
 		b.offsets, b.data = make([]uint32, 1, rows+1), make([]byte, 0, bytes)
@@ -119,9 +119,9 @@ func (b *builder) add(value any) bool {
 
 func (b *builder) addInteger(bits uint64, negative bool) bool {
 	switch {
-	case b.carrier == wit.ValuesSigned && negative == (int64(bits) < 0):
+	case b.carrier == wit.Values_Signed && negative == (int64(bits) < 0):
 		b.signed = append(b.signed, int64(bits))
-	case b.carrier == wit.ValuesUnsigned && !negative:
+	case b.carrier == wit.Values_Unsigned && !negative:
 		b.unsigned = append(b.unsigned, bits)
 	default:
 		return false
@@ -131,7 +131,7 @@ func (b *builder) addInteger(bits uint64, negative bool) bool {
 }
 
 func (b *builder) addDouble(value float64) bool {
-	if b.carrier != wit.ValuesDoubles || math.IsNaN(value) || math.IsInf(value, 0) {
+	if b.carrier != wit.Values_Doubles || math.IsNaN(value) || math.IsInf(value, 0) {
 		return false
 	}
 	b.doubles = append(b.doubles, value)
@@ -140,7 +140,7 @@ func (b *builder) addDouble(value float64) bool {
 }
 
 func addPacked[T string | []byte](b *builder, value T) bool {
-	if b.carrier < wit.ValuesText {
+	if b.carrier < wit.Values_Text {
 		return false
 	}
 	b.data = append(b.data, value...)
@@ -181,13 +181,13 @@ func (b *builder) finish(count uint32) processor.ImageColumn {
 	b.skipTo(count)
 	cells := wit.Cells{Nulls: bitmapOf(b.nulls, count)}
 	switch b.carrier {
-	case wit.ValuesSigned:
+	case wit.Values_Signed:
 		cells.Values = wit.MakeValuesSigned(b.signed)
-	case wit.ValuesUnsigned:
+	case wit.Values_Unsigned:
 		cells.Values = wit.MakeValuesUnsigned(b.unsigned)
-	case wit.ValuesDoubles:
+	case wit.Values_Doubles:
 		cells.Values = wit.MakeValuesDoubles(b.doubles)
-	case wit.ValuesText:
+	case wit.Values_Text:
 		cells.Values = wit.MakeValuesText(wit.Packed{Offsets: b.offsets, Data: b.data})
 	default:
 		cells.Values = wit.MakeValuesBytes(wit.Packed{Offsets: b.offsets, Data: b.data})

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	witTypes "lontra/internal/abi/types"
-	wit "lontra/internal/wit/lontra_plugin_types"
+	wit "lontra/internal/wit/imports/lontra_plugin_types"
 )
 
 // Plan declares what a plugin does with one version of a table. Only declared columns cross the sandbox, and rows
@@ -74,7 +74,7 @@ func (p *Plan) other(table TableName) *destination {
 }
 
 func (p *Plan) declaredReads() wit.Reads {
-	return wit.Reads{Columns: p.reads, TextForm: wit.TextFormPacked}
+	return wit.Reads{Columns: p.reads, TextForm: wit.TextForm_Packed}
 }
 
 func (p *Plan) onlyReads() wit.Reads {

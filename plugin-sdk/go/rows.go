@@ -4,12 +4,12 @@ import (
 	"fmt"
 
 	witTypes "lontra/internal/abi/types"
-	computeHooks "lontra/internal/wit/export_lontra_plugin_compute"
-	resolverHooks "lontra/internal/wit/export_lontra_plugin_file_resolver"
-	filterHooks "lontra/internal/wit/export_lontra_plugin_filter"
-	compute "lontra/internal/wit/lontra_plugin_compute"
-	resolver "lontra/internal/wit/lontra_plugin_file_resolver"
-	wit "lontra/internal/wit/lontra_plugin_types"
+	computeHooks "lontra/internal/wit/exports/export_lontra_plugin_compute"
+	resolverHooks "lontra/internal/wit/exports/export_lontra_plugin_file_resolver"
+	filterHooks "lontra/internal/wit/exports/export_lontra_plugin_filter"
+	compute "lontra/internal/wit/imports/lontra_plugin_compute"
+	resolver "lontra/internal/wit/imports/lontra_plugin_file_resolver"
+	wit "lontra/internal/wit/imports/lontra_plugin_types"
 )
 
 func (p *Plan) firstRow(rows wit.Rows) *Row {

@@ -4,10 +4,10 @@ import (
 	"cmp"
 
 	witTypes "lontra/internal/abi/types"
-	groupsHooks "lontra/internal/wit/export_lontra_plugin_field_groups"
-	viewHooks "lontra/internal/wit/export_lontra_plugin_view"
-	wit "lontra/internal/wit/lontra_plugin_types"
-	view "lontra/internal/wit/lontra_plugin_view"
+	groupsHooks "lontra/internal/wit/exports/export_lontra_plugin_field_groups"
+	viewHooks "lontra/internal/wit/exports/export_lontra_plugin_view"
+	wit "lontra/internal/wit/imports/lontra_plugin_types"
+	view "lontra/internal/wit/imports/lontra_plugin_view"
 )
 
 // Projection is what a [View] lets through.

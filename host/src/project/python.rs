@@ -86,7 +86,10 @@ fn pip_install(project: &Project, list: &Path, folder: &Path) -> Result<()> {
 
 /// Python's own account, without the toolchain's frames and its WASM backtrace.
 fn traceback(said: &str) -> String {
-    let Some((_, account)) = said.split_once("AssertionError: Traceback") else { return said.to_owned() };
+    let Some((_, account)) = said.split_once("AssertionError: ").and_then(|(_, error)| error.split_once("Traceback"))
+    else {
+        return said.to_owned();
+    };
     let (mut shown, mut in_own_frame) = (Vec::new(), false);
     for line in account.lines().skip(1).take_while(|line| *line != "Caused by:") {
         // Each folder of modules has a number, and the SDK's is 0.

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	witTypes "lontra/internal/abi/types"
-	processorHooks "lontra/internal/wit/export_lontra_plugin_processor"
-	processor "lontra/internal/wit/lontra_plugin_processor"
-	wit "lontra/internal/wit/lontra_plugin_types"
+	processorHooks "lontra/internal/wit/exports/export_lontra_plugin_processor"
+	processor "lontra/internal/wit/imports/lontra_plugin_processor"
+	wit "lontra/internal/wit/imports/lontra_plugin_types"
 )
 
 // Kind is what a change does.

@@ -19,8 +19,8 @@ import (
 
 	abi "lontra/internal/abi/runtime"
 	witTypes "lontra/internal/abi/types"
-	setup "lontra/internal/wit/export_lontra_plugin_setup"
-	_ "lontra/internal/wit/wit_exports"
+	setup "lontra/internal/wit/exports/export_lontra_plugin_setup"
+	_ "lontra/internal/wit/exports/wit_exports"
 )
 
 // Filter says which rows belong on the target.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	wit "lontra/internal/wit/lontra_plugin_types"
+	wit "lontra/internal/wit/imports/lontra_plugin_types"
 )
 
 // Row is one row image. It moves on when the method that got it returns, but the values that it gives may be kept.
@@ -41,13 +41,13 @@ func (b bitmap) set(bit uint32)      { b[bit/32] |= 1 << (bit % 32) }
 func readerOf(cells wit.Cells) reader {
 	r := reader{carrier: cells.Values.Tag(), nulls: slices.Clone(cells.Nulls)}
 	switch r.carrier {
-	case wit.ValuesSigned:
+	case wit.Values_Signed:
 		r.signed = slices.Clone(cells.Values.Signed())
-	case wit.ValuesUnsigned:
+	case wit.Values_Unsigned:
 		r.unsigned = slices.Clone(cells.Values.Unsigned())
-	case wit.ValuesDoubles:
+	case wit.Values_Doubles:
 		r.doubles = slices.Clone(cells.Values.Doubles())
-	case wit.ValuesText:
+	case wit.Values_Text:
 		r.offsets, r.text = slices.Clone(cells.Values.Text().Offsets), string(cells.Values.Text().Data)
 	default:
 		r.offsets, r.bytes = slices.Clone(cells.Values.Bytes().Offsets), append([]byte{}, cells.Values.Bytes().Data...)
@@ -98,13 +98,13 @@ func (r *Row) Value(column string) any {
 		panic(r.misfit(column, "Value"))
 	case c.nulls.has(r.index):
 		return nil
-	case c.carrier == wit.ValuesSigned:
+	case c.carrier == wit.Values_Signed:
 		return c.signed[r.index]
-	case c.carrier == wit.ValuesUnsigned:
+	case c.carrier == wit.Values_Unsigned:
 		return c.unsigned[r.index]
-	case c.carrier == wit.ValuesDoubles:
+	case c.carrier == wit.Values_Doubles:
 		return c.doubles[r.index]
-	case c.carrier == wit.ValuesText:
+	case c.carrier == wit.Values_Text:
 		return r.Text(column)
 	default:
 		return r.Bytes(column)
@@ -114,10 +114,10 @@ func (r *Row) Value(column string) any {
 // Int reads an integer, a BIT or a YEAR.
 func (r *Row) Int(column string) int64 {
 	c := r.column(column)
-	if c.holds(wit.ValuesSigned, r.index) {
+	if c.holds(wit.Values_Signed, r.index) {
 		return c.signed[r.index]
 	}
-	if c.holds(wit.ValuesUnsigned, r.index) && int64(c.unsigned[r.index]) >= 0 {
+	if c.holds(wit.Values_Unsigned, r.index) && int64(c.unsigned[r.index]) >= 0 {
 		return int64(c.unsigned[r.index])
 	}
 	panic(r.misfit(column, "Int"))
@@ -126,10 +126,10 @@ func (r *Row) Int(column string) int64 {
 // Uint reads an integer, a BIT or a YEAR.
 func (r *Row) Uint(column string) uint64 {
 	c := r.column(column)
-	if c.holds(wit.ValuesUnsigned, r.index) {
+	if c.holds(wit.Values_Unsigned, r.index) {
 		return c.unsigned[r.index]
 	}
-	if c.holds(wit.ValuesSigned, r.index) && c.signed[r.index] >= 0 {
+	if c.holds(wit.Values_Signed, r.index) && c.signed[r.index] >= 0 {
 		return uint64(c.signed[r.index])
 	}
 	panic(r.misfit(column, "Uint"))
@@ -137,7 +137,7 @@ func (r *Row) Uint(column string) uint64 {
 
 // Float reads a FLOAT or a DOUBLE.
 func (r *Row) Float(column string) float64 {
-	if c := r.column(column); c.holds(wit.ValuesDoubles, r.index) {
+	if c := r.column(column); c.holds(wit.Values_Doubles, r.index) {
 		return c.doubles[r.index]
 	}
 	panic(r.misfit(column, "Float"))
@@ -145,7 +145,7 @@ func (r *Row) Float(column string) float64 {
 
 // Text also reads decimals, dates, times and JSON as MySQL prints them, and the labels of an ENUM or a SET.
 func (r *Row) Text(column string) string {
-	if c := r.column(column); c.holds(wit.ValuesText, r.index) {
+	if c := r.column(column); c.holds(wit.Values_Text, r.index) {
 		return c.text[c.offsets[r.index]:c.offsets[r.index+1]]
 	}
 	panic(r.misfit(column, "Text"))
@@ -154,10 +154,10 @@ func (r *Row) Text(column string) string {
 // Bytes reads a binary column, or text as UTF-8.
 func (r *Row) Bytes(column string) []byte {
 	c := r.column(column)
-	if c.holds(wit.ValuesBytes, r.index) {
+	if c.holds(wit.Values_Bytes, r.index) {
 		return slices.Clip(c.bytes[c.offsets[r.index]:c.offsets[r.index+1]])
 	}
-	if c.holds(wit.ValuesText, r.index) {
+	if c.holds(wit.Values_Text, r.index) {
 		return []byte(r.Text(column))
 	}
 	panic(r.misfit(column, "Bytes"))

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	witTypes "lontra/internal/abi/types"
-	wit "lontra/internal/wit/lontra_plugin_types"
+	wit "lontra/internal/wit/imports/lontra_plugin_types"
 )
 
 // TypeKind is a column's SQL type, without its size.

@@ -12,13 +12,12 @@ impl Compute for LastFour {
     }
 
     fn compute(&self, row: &Row, out: &mut Output) -> Result<()> {
-        let masked = row.get::<Option<&str>>(0)?.map(|text| {
-            let (hidden, shown) = text.split_at(text.char_indices().nth_back(3).map_or(0, |(at, _)| at));
-            let mut masked = String::with_capacity(text.len());
-            masked.extend(std::iter::repeat_n('*', hidden.chars().count()));
-            masked + shown
-        });
-        out.set(0, masked)
+        let Some(text) = row.get::<Option<&str>>(0)? else { return out.set(0, None::<&str>) };
+        let (hidden, shown) = text.split_at(text.char_indices().nth_back(3).map_or(0, |(at, _)| at));
+        let mut masked = Vec::with_capacity(text.len());
+        masked.resize(hidden.chars().count(), b'*');
+        masked.extend(shown.bytes());
+        out.set(0, str::from_utf8(&masked)?)
     }
 }
 

@@ -4,8 +4,8 @@ package export_lontra_plugin_file_resolver
 
 import (
 	witTypes "lontra/internal/abi/types"
-	resolver "lontra/internal/wit/lontra_plugin_file_resolver"
-	wit "lontra/internal/wit/lontra_plugin_types"
+	resolver "lontra/internal/wit/imports/lontra_plugin_file_resolver"
+	wit "lontra/internal/wit/imports/lontra_plugin_types"
 )
 
 var Plan func(uint32, wit.Table) witTypes.Result[witTypes.Option[wit.Reads], string]

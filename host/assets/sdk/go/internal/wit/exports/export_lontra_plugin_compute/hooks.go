@@ -4,8 +4,8 @@ package export_lontra_plugin_compute
 
 import (
 	witTypes "lontra/internal/abi/types"
-	compute "lontra/internal/wit/lontra_plugin_compute"
-	wit "lontra/internal/wit/lontra_plugin_types"
+	compute "lontra/internal/wit/imports/lontra_plugin_compute"
+	wit "lontra/internal/wit/imports/lontra_plugin_types"
 )
 
 var Plan func(uint32, wit.Table) witTypes.Result[witTypes.Option[compute.Columns], string]
