@@ -21,6 +21,9 @@ use crate::error::{Error, Result};
 /// Past this many files, one sync of the whole file system is cheaper than one for each.
 const MOST_SINGLE_SYNCS: usize = if cfg!(target_os = "linux") { 16 } else { usize::MAX };
 
+/// A folder takes one new file at a time, so those that are written side by side go into several.
+const SHELVES: usize = 8;
+
 pub struct Folder(Dir);
 
 /// Removed when it is dropped.
@@ -28,7 +31,7 @@ pub struct Staging {
     root: Dir,
     /// Below the root.
     path: String,
-    dir: Dir,
+    shelves: Vec<Dir>,
     /// Those of the pipeline's earlier owners.
     others: Vec<OsString>,
 }
@@ -91,7 +94,9 @@ impl Folder {
             others.retain(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()));
             let path = format!("{OWN_FOLDER}/{prefix}{:016x}", fastrand::u64(..));
             self.0.create_dir(&path)?;
-            Ok(Staging { root: self.0.try_clone()?, dir: self.0.open_dir(&path)?, path, others })
+            let shelf = |shelf: String| self.0.create_dir(&shelf).and_then(|()| self.0.open_dir(&shelf));
+            let shelves = (0..SHELVES).map(|nth| format!("{path}/{nth}")).map(shelf).collect::<io::Result<_>>()?;
+            Ok(Staging { root: self.0.try_clone()?, shelves, path, others })
         };
         stage().map_err(io_error)
     }
@@ -129,18 +134,26 @@ impl Staging {
         })
     }
 
+    fn shelf(&self, number: usize) -> &Dir {
+        &self.shelves[number % SHELVES]
+    }
+
     pub fn write(&self, number: usize, content: &mut Content, cancel: &CancellationToken) -> Result<()> {
-        let mut file = self.dir.create(number.to_string()).map_err(io_error)?.into_std();
+        let mut file = self.shelf(number).create(number.to_string()).map_err(io_error)?.into_std();
         content.copy_to(&mut file, cancel).inspect_err(|_| self.discard(number))
     }
 
     fn discard(&self, number: usize) {
         // What is left goes with the folder.
-        drop(self.dir.remove_file(number.to_string()));
+        drop(self.shelf(number).remove_file(number.to_string()));
     }
 
     pub fn sync(&self, numbers: &[usize]) -> Result<()> {
-        sync(&self.dir, numbers.len(), numbers.iter().map(usize::to_string))
+        sync(
+            &self.root,
+            numbers.len(),
+            numbers.iter().map(|number| format!("{}/{}/{number}", self.path, number % SHELVES)),
+        )
     }
 
     /// Moves written files into one folder, and gives the outcome of each.
@@ -154,7 +167,7 @@ impl Staging {
         };
         let dir = dir.map_err(io_error);
         let publish = |&(number, path): &(usize, &FilePath)| {
-            let rename = |dir| self.dir.rename(number.to_string(), dir, path.name()).map_err(io_error);
+            let rename = |dir| self.shelf(number).rename(number.to_string(), dir, path.name()).map_err(io_error);
             dir.as_ref().map_err(Error::clone).and_then(rename).inspect_err(|_| self.discard(number))
         };
         files.iter().map(publish).collect()
@@ -163,7 +176,7 @@ impl Staging {
     /// Leaves alone whatever is not a plain file.
     pub fn delete(&self, number: usize, path: &FilePath) -> Result<()> {
         if unless_absent(self.root.symlink_metadata(path.as_str()))?.is_some_and(|metadata| metadata.is_file()) {
-            self.root.rename(path.as_str(), &self.dir, number.to_string()).map_err(io_error)?;
+            self.root.rename(path.as_str(), self.shelf(number), number.to_string()).map_err(io_error)?;
             self.discard(number);
         }
         Ok(())

@@ -11,8 +11,8 @@ use testbed::{Finished, Lontra, Options, Server, tools};
 use super::ALL_COLUMNS;
 use super::backlog::{self, DATABASE};
 
-/// The second size shows whether memory is flat.
-const SIZES: [u32; 2] = [1, 10];
+/// Each with its rounds, of which the median counts. The second size shows whether memory is flat.
+const SIZES: [(u32, usize); 2] = [(1, 3), (10, 1)];
 
 struct Timed {
     time: Duration,
@@ -30,19 +30,26 @@ pub fn run(binary: &Path, scale: u32) -> Result<()> {
         "| ------------: | -------: | -----------------------------------------: | ----: | -------------: | -------: |"
             .to_owned(),
     ];
-    for size in SIZES {
+    for (size, rounds) in SIZES {
         let source = Server::start(backlog::options(Some(&backlog::base(scale * size)?)))?;
         // This also reads the tables into memory.
         let expected = backlog::checksums(&source, ALL_COLUMNS)?;
         let rows = expected.iter().map(|(rows, _)| *rows as f64).sum::<f64>();
-        let peer = into_empty_target(&source, |target| dump(&source, target))?;
-        let Timed { time, process } = into_empty_target(&source, |target| {
-            let copied = lontra(&["run", "--until-caught-up"], &source, target, binary)?;
-            verify_lines.push(verify(&source, target, binary, rows)?);
-            Ok(copied)
-        })?;
+        let (mut dumps, mut copies) = (Vec::new(), Vec::new());
+        for round in 0..rounds {
+            dumps.push(into_empty_target(&source, |target| dump(&source, target))?);
+            copies.push(into_empty_target(&source, |target| {
+                let copied = lontra(&["run", "--until-caught-up"], &source, target, binary)?;
+                if round == 0 {
+                    verify_lines.push(verify(&source, target, binary, rows)?);
+                }
+                Ok(copied)
+            })?);
+        }
+        let peer = *dumps.select_nth_unstable(rounds / 2).1;
+        let Timed { time, process } = copies.select_nth_unstable_by_key(rounds / 2, |copy| copy.time).1;
 
-        let (peer, ratio) = (rows / peer.as_secs_f64(), peer.div_duration_f64(time));
+        let (peer, ratio) = (rows / peer.as_secs_f64(), peer.div_duration_f64(*time));
         let (rate, cpu) = (rows / time.as_secs_f64(), process.cpu.as_secs_f64() * 1e6 / rows);
         let memory = process.peak_memory >> 20;
         lines.push(format!("| {rows:>11} | {rate:>13.0} | {peer:>16.0} | {ratio:>4.1}× | {cpu:>10.1} | {memory:>8} |"));
