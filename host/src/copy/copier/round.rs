@@ -16,7 +16,7 @@ use crate::copy::{High, Job, Key, KeyColumn, Low, Range, Rows, key};
 use crate::error::{Error, Result};
 
 /// A round's share of the memory budget. One is read, one waits, one is planned and one is written.
-pub(super) const ROUND_SHARE: usize = 32;
+pub(super) const ROUND_SHARE: usize = 16;
 /// Larger transactions gain nothing, and the stream waits behind them.
 pub(super) const MOST_ROWS: usize = 10_000;
 

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::Write;
 
 use super::json;
-use crate::change::{self, Binding, Cell, ColumnType, Converted, Encoded, Encoding, Fit, Value};
+use crate::change::{self, Binding, Cell, ColumnType, Converted, Encoded, Fit, Value};
 use crate::error::{Error, Result, printable};
 use crate::mysql::{quote_name, quote_table};
 
@@ -20,9 +20,6 @@ pub fn write_quoted(out: &mut Vec<u8>, bytes: &[u8]) {
     out.extend_from_slice(&bytes[copied..]);
     out.push(b'\'');
 }
-
-/// A string of this size fits any packet.
-const SHORT_TEXT: usize = 1024;
 
 /// One statement on one table.
 pub struct Sql<'a> {
@@ -77,21 +74,6 @@ impl<'a> Sql<'a> {
                 self.value(column, Value::Double(self.binding.columns[column].detail.fit.input_for(number)))
             }
             None => self.cell(column, cell),
-        }
-    }
-
-    /// As [`Self::assigned`], for a value that goes straight into its column and is compared with nothing. Text that
-    /// the column takes as it is goes as bytes, which the server then checks once and not three times.
-    pub fn inserted(&mut self, column: usize, cell: Cell<'_>) -> Result<()> {
-        match cell {
-            Cell::Value(Encoded { encoding: Encoding::Text, bytes })
-                if !self.binding.columns[column].converted
-                    && self.source_charset(column).starts_with("utf8")
-                    && bytes.len() <= SHORT_TEXT =>
-            {
-                self.string(bytes, "binary")
-            }
-            _ => self.assigned(column, cell),
         }
     }
 
@@ -188,7 +170,7 @@ impl<'a> Sql<'a> {
     }
 
     fn string(&mut self, bytes: &[u8], charset: &str) -> Result<()> {
-        if self.text.len() + 2 * bytes.len() > self.max_packet / 4 * 3 && bytes.len() > SHORT_TEXT {
+        if self.text.len() + 2 * bytes.len() > self.max_packet / 4 * 3 && bytes.len() > 1024 {
             return self.variable(bytes, charset);
         }
         if !charset.starts_with("utf8") {

@@ -89,11 +89,11 @@ impl<'a> Builder<'a> {
         edits: &[Edit],
         columns: &[usize],
         rest: &str,
-        value: impl Fn(&mut Sql<'_>, &Edit, usize) -> Result<()>,
+        cell: impl Fn(&Edit, usize) -> Cell<'_>,
     ) -> Result<usize> {
         self.rows(edits, |sql, nth, edit| {
             sql.put(if nth == 0 { "(" } else { ",(" });
-            sql.list(columns, ",", |sql, &column| value(sql, edit, column))?;
+            sql.list(columns, ",", |sql, &column| sql.assigned(column, cell(edit, column)))?;
             sql.put(rest).put(")");
             Ok(())
         })
@@ -106,7 +106,7 @@ impl<'a> Builder<'a> {
         let rest: String = unfilled.map(|column| format!(",{}", implicit_default(&column.kind))).collect();
         let head = format!("INSERT INTO {} ({}{more}) VALUES ", self.table(), self.names(&columns));
         self.sql.put(&head);
-        self.tuples(edits, &columns, &rest, |sql, edit, column| sql.inserted(column, edit.new_cell(column)))
+        self.tuples(edits, &columns, &rest, Edit::new_cell)
     }
 
     /// Overwrites a row that is the same in the `alike` columns, and fails rather than land on any other.
@@ -139,8 +139,7 @@ impl<'a> Builder<'a> {
         }
         let head = format!("DELETE {table} FROM {table}{} WHERE ({}) IN (", self.by_key(), self.names(&binding.key));
         self.sql.put(&head);
-        let taken =
-            self.tuples(keyed, &binding.key, "", |sql, edit, column| sql.assigned(column, edit.old_cell(column)))?;
+        let taken = self.tuples(keyed, &binding.key, "", Edit::old_cell)?;
         self.sql.put(")");
         Ok(taken)
     }
