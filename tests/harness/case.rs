@@ -60,7 +60,7 @@ impl Case {
             backlog.command("verify", &[])?;
         }
         // MySQL 5.7 does not tell the types inside JSON.
-        if source.flavor() != Flavor::MySql57 || !self.name.contains("json") {
+        if source.flavor() != Flavor::MySql57 || !["type-json-scalars", "key-nopk-json"].contains(&&*self.name) {
             backlog.copies_afresh().context("as a copy")?;
         }
 

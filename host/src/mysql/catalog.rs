@@ -123,7 +123,9 @@ impl Selection<'_> {
             "TRIGGERS" => ["EVENT_OBJECT_SCHEMA", "EVENT_OBJECT_TABLE"],
             _ => ["TABLE_SCHEMA", "TABLE_NAME"],
         };
-        let names = self.tables.iter().map(|name| quote_text(name)).collect::<Vec<_>>().join(", ");
+        // MariaDB looks up only the first name of a list whose names all collate alike, as `Stock` and `stock` do.
+        let unlike = (self.tables.len() > 1).then_some(&"");
+        let names = self.tables.iter().chain(unlike).map(|name| quote_text(name)).collect::<Vec<_>>().join(", ");
         let database = quote_text(self.database);
         let sql = format!(
             "SELECT {columns}, {schema} AS db, {table} AS tbl FROM information_schema.{view} \

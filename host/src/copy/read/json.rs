@@ -40,7 +40,9 @@ pub fn rebuild(text: &[u8], types: &[u8], out: &mut Vec<u8>) -> Option<()> {
         Some(((*place.as_bytes().first()?, place.get(1..)?.parse().ok()?), name))
     });
     let mut builder = Builder { types: entries.collect::<Option<_>>()?, members: 0, items: 0, out };
-    let root = Parser(str::from_utf8(text).ok()?).node()?;
+    // MySQL 5.7 leaves this one control character unescaped.
+    let text = str::from_utf8(text).ok()?.replace('\x1f', "\\u001f");
+    let root = Parser(&text).node()?;
     let start = builder.out.len();
     builder.out.push(0);
     builder.out[start] = builder.node(&root, (b'r', 0))?;
@@ -216,6 +218,7 @@ fn likely_type(word: &str) -> &'static str {
         print_scalar(Scalar::Double(double), &mut as_double);
     }
     match word {
+        "-0" => "DOUBLE",
         _ if word.parse::<i64>().is_ok() => "INTEGER",
         _ if word.parse::<u64>().is_ok() => "UNSIGNED INTEGER",
         _ if as_double == word || word.contains('e') => "DOUBLE",

@@ -104,6 +104,10 @@ impl Field {
                 let scalar = |scalar: Scalar, text: &mut String| {
                     text.extend(is_typed.then(|| tag(scalar)));
                     json::print_scalar(scalar, text);
+                    // MySQL 5.7 prints the double 4.0 as it does the integer.
+                    if self.exact && !self.typed_json && text.ends_with(".0") {
+                        text.truncate(text.len() - ".0".len());
+                    }
                     true
                 };
                 json::print(Document::new(binary).root()?, &mut text, &scalar)?;
